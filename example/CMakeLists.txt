@@ -6,6 +6,12 @@ foreach(name block_arnoldi descent_through_qr first_steps kernel_matrix matrix_f
   add_test(NAME example.${name} COMMAND ${name} ${${name}_test_arguments})
 endforeach()
 
+if(RANGEHOLDER_ENABLE_MPI)
+  add_executable(sharded sharded.cpp)
+  target_link_libraries(sharded PRIVATE rangeholder::mpi)
+  add_mpi_test(example.sharded 3 120 sharded)
+endif()
+
 find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
   add_executable(fashion_pca fashion_pca.cpp)

@@ -8,3 +8,9 @@ target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals bench
 
 add_executable(rangeholder_append_gate append_gate.cpp)
 target_link_libraries(rangeholder_append_gate PRIVATE rangeholder_internals)
+
+if(RANGEHOLDER_ENABLE_MPI)
+  add_executable(rangeholder_mpi_scaling mpi_scaling.cpp)
+  target_link_libraries(rangeholder_mpi_scaling PRIVATE rangeholder_internals rangeholder::mpi
+                                                        benchmark::benchmark)
+endif()

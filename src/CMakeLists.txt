@@ -12,10 +12,12 @@ target_compile_options(rangeholder_host_loops PRIVATE -O3 -fno-fast-math -ffp-co
 add_library(rangeholder
   backend/context.cpp
   backend/host_backend.cpp
+  backend/processes.cpp
   backend/scratch.cpp
   calls/range_finder.cpp
   calls/svd.cpp
   derivatives/qr_derivatives.cpp
+  distribution/collective.cpp
   operators/operand.cpp
   operators/sparse.cpp
   providers/lapack.cpp
@@ -64,6 +66,22 @@ add_library(rangeholder_internals INTERFACE)
 target_include_directories(rangeholder_internals INTERFACE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(rangeholder_internals INTERFACE rangeholder ${LAPACK_LIBRARIES}
                                                       ${rangeholder_device_libraries})
+
+if(RANGEHOLDER_ENABLE_MPI)
+  add_library(rangeholder_mpi mpi/communicator.cpp)
+  add_library(rangeholder::mpi ALIAS rangeholder_mpi)
+  set_target_properties(rangeholder_mpi PROPERTIES EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON
+                                                   INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH $ORIGIN)
+  target_include_directories(rangeholder_mpi PRIVATE . ${PROJECT_SOURCE_DIR})
+  target_link_libraries(rangeholder_mpi PUBLIC rangeholder MPI::MPI_CXX)
+endif()
+
+if(RANGEHOLDER_ENABLE_TPETRA)
+  add_library(rangeholder_tpetra INTERFACE)
+  add_library(rangeholder::tpetra ALIAS rangeholder_tpetra)
+  set_target_properties(rangeholder_tpetra PROPERTIES EXPORT_NAME tpetra)
+  target_link_libraries(rangeholder_tpetra INTERFACE rangeholder_mpi Tpetra::all_libs)
+endif()
 
 if(RANGEHOLDER_BUILD_COMMAND)
   add_subdirectory(cli)

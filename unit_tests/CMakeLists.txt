@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
-add_library(test_support STATIC support/dense.cpp support/heap.cpp support/judge.cpp support/lanes.cpp support/main.cpp
-                                support/problems.cpp)
+add_library(test_support STATIC support/dense.cpp support/heap.cpp support/judge.cpp
+                                support/lanes.cpp support/main.cpp support/problems.cpp)
 set_source_files_properties(support/heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC rangeholder_internals GTest::gtest GTest::gmock)
@@ -58,6 +58,13 @@ if(RANGEHOLDER_BUILD_COMMAND)
   target_compile_definitions(command_tests PRIVATE
                              RANGEHOLDER_COMMAND="$<TARGET_FILE:rangeholder_command>")
   add_dependencies(command_tests rangeholder_command)
+endif()
+
+if(RANGEHOLDER_ENABLE_MPI)
+  add_subdirectory(mpi)
+endif()
+if(RANGEHOLDER_ENABLE_TPETRA)
+  add_subdirectory(trilinos)
 endif()
 
 add_library(wrong_types OBJECT EXCLUDE_FROM_ALL wrong_types.cpp)

@@ -17,7 +17,9 @@ class Overlap : public OnHost {
     options.panel = panel;
     const auto X = upload(A);
     const auto Q = poisoned(A.rows, 2 * blocks);
-    const auto range = detail::find_range_in_place(backend, ref(X), rank(2 * blocks), options);
+    const auto range =
+        detail::find_range_in_place<Scalar>(backend, {}, ref(X), rank(2 * blocks), options,
+                                            [&](Index r) { return ref(X).row_range(0, r); });
     range.q(backend, ref(Q));
     backend.queue().fence("the results");
     return {A,
@@ -89,12 +91,12 @@ TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   const auto X = upload(M);
   ViewIn<Kokkos::LayoutLeft> B;
   const auto range =
-      detail::find_range<Scalar>(*backend, detail::dense_operand(ref(X)), relative(1e-8), {},
+      detail::find_range<Scalar>(*backend, {}, detail::dense_operand(ref(X)), relative(1e-8), {},
                                  [&](Index r) { return ref(B = poisoned(r, 280)); });
   const auto Q = poisoned(300, range.basis.size());
   range.q(*backend, ref(Q));
 
-  detail::CompactQr<Scalar> qr(*backend, ref(X).col_range(0, 3));
+  detail::CompactQr<Scalar> qr(*backend, {}, ref(X).col_range(0, 3));
   qr.append(*backend, ref(X).col_range(3, 140));
   const auto R = poisoned(140, 140);
   const auto U = poisoned(300, 140);

@@ -1,7 +1,5 @@
 // The promise, over seeded random problems. RANGEHOLDER_TEST_TRIALS sets how many.
 
-#include <cstdlib>
-
 #include "support/operators.hpp"
 #include "support/problems.hpp"
 
@@ -9,11 +7,6 @@ namespace rangeholder::test {
 namespace {
 
 RANGEHOLDER_TYPED_SUITE(QbProperty);
-
-int trials() {
-  const char* requested = std::getenv("RANGEHOLDER_TEST_TRIALS");
-  return requested != nullptr ? std::atoi(requested) : 120;
-}
 
 TYPED_TEST(QbProperty, ThePromiseHoldsForEveryCallFormAndNorm) {
   for (int trial = 0; trial < trials(); ++trial) {

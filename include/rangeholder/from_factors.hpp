@@ -5,6 +5,17 @@
 
 namespace rangeholder {
 
+/// `householder_qr_from_factors` for this process's rows of Q, and all of R.
+template <class Exec, class ViewQ, class ViewR, class Scalar = detail::ScalarOf<ViewQ>>
+HouseholderQr<Scalar, Exec> householder_qr_from_factors(Context<Exec>& ctx,
+                                                        const Distribution& distribution,
+                                                        const ViewQ& Q, const ViewR& R) {
+  return detail::collectively(ctx.backend(), distribution.processes(), [&] {
+    return HouseholderQr<Scalar, Exec>({ctx.backend(), distribution, detail::input<Scalar, Exec>(Q),
+                                        detail::input<Scalar, Exec>(R)});
+  });
+}
+
 /// The factorisation of Q R, for any m x s matrix Q and an upper trapezoidal s x n matrix R with
 /// s <= min(m, n), in O((m + n) k^2) operations. The product is never formed.
 ///
@@ -13,8 +24,7 @@ namespace rangeholder {
 template <class Exec, class ViewQ, class ViewR, class Scalar = detail::ScalarOf<ViewQ>>
 HouseholderQr<Scalar, Exec> householder_qr_from_factors(Context<Exec>& ctx, const ViewQ& Q,
                                                         const ViewR& R) {
-  return HouseholderQr<Scalar, Exec>(detail::CompactQr<Scalar>(
-      ctx.backend(), detail::input<Scalar, Exec>(Q), detail::input<Scalar, Exec>(R)));
+  return householder_qr_from_factors(ctx, Distribution(), Q, R);
 }
 
 /// Fills dA = dQ R + Q triu(dR): the tangent of that state, for `HouseholderQr::jvp`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rangeholder/context.hpp>
+#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/compact_qr.hpp>
 #include <rangeholder/detail/qr_derivatives.hpp>
 #include <rangeholder/detail/views.hpp>
@@ -20,6 +21,7 @@ class HouseholderQr {
   /// For the library's own use; call `householder_qr`.
   explicit HouseholderQr(detail::CompactQr<Scalar> state) : state_(std::move(state)) {}
 
+  /// Of the whole matrix. If it is sharded, any matrix of m rows has only this process's.
   Index rows() const { return state_.rows(); }
   Index cols() const { return state_.cols(); }
 
@@ -46,7 +48,9 @@ class HouseholderQr {
   /// Old columns are not touched. If it throws, NonFiniteInput included, nothing has changed.
   template <class E, class View>
   void append_columns(Context<E>& ctx, const View& block) {
-    state_.append(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(block));
+    together(ctx, [&] {
+      state_.append(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(block));
+    });
   }
 
   /// Fills the k x (end - start) matrix R[:, start:end], where 0 <= start <= end <= n.
@@ -81,45 +85,57 @@ class HouseholderQr {
   template <class E, class View>
   void q_columns(Context<E>& ctx, Index start, Index end, const View& Q,
                  Gauge gauge = Gauge::raw) const {
-    state_.q_columns(detail::backend_for<Exec>(ctx), start, end, detail::output<Scalar, E>(Q),
-                     gauge);
+    together(ctx, [&] {
+      state_.q_columns(detail::backend_for<Exec>(ctx), start, end, detail::output<Scalar, E>(Q),
+                       gauge);
+    });
   }
 
   template <class E>
   Matrix<Scalar, Exec> q_columns(Context<E>& ctx, Index start, Index end,
                                  Gauge gauge = Gauge::raw) const {
-    detail::check_range("HouseholderQr::q_columns", start, end, state_.size());
-    auto Q = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::q", rows(), end - start);
-    q_columns(ctx, start, end, Q, gauge);
-    return Q;
+    return together(ctx, [&] {
+      detail::check_range("HouseholderQr::q_columns", start, end, state_.size());
+      auto Q = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::q", own_rows(), end - start);
+      q_columns(ctx, start, end, Q, gauge);
+      return Q;
+    });
   }
 
   /// C = Q C in place, with the full m x m Q and an m x p matrix C, in 4 m k p operations.
   template <class E, class View>
   void apply_full_q(Context<E>& ctx, const View& C, Gauge gauge = Gauge::raw) const {
-    state_.apply_full_q(detail::backend_for<Exec>(ctx), detail::output<Scalar, E>(C), gauge);
+    together(ctx, [&] {
+      state_.apply_full_q(detail::backend_for<Exec>(ctx), detail::output<Scalar, E>(C), gauge);
+    });
   }
 
   /// C = Q^H C, likewise.
   template <class E, class View>
   void apply_full_qh(Context<E>& ctx, const View& C, Gauge gauge = Gauge::raw) const {
-    state_.apply_full_qh(detail::backend_for<Exec>(ctx), detail::output<Scalar, E>(C), gauge);
+    together(ctx, [&] {
+      state_.apply_full_qh(detail::backend_for<Exec>(ctx), detail::output<Scalar, E>(C), gauge);
+    });
   }
 
   /// Fills the n x p matrix X that minimises |A X - rhs|_F, for m >= n, in O(m n p) operations.
   /// Throws SingularMatrix if A's columns are dependent to working precision.
   template <class E, class In, class Out>
   void solve(Context<E>& ctx, const In& rhs, const Out& X) const {
-    state_.solve(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(rhs),
-                 detail::output<Scalar, E>(X));
+    together(ctx, [&] {
+      state_.solve(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(rhs),
+                   detail::output<Scalar, E>(X));
+    });
   }
 
   template <class E, class In>
   Matrix<Scalar, Exec> solve(Context<E>& ctx, const In& rhs) const {
-    auto X = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::x", cols(),
-                                      detail::input<Scalar, E>(rhs).cols());
-    solve(ctx, rhs, X);
-    return X;
+    return together(ctx, [&] {
+      auto X = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::x", cols(),
+                                        detail::input<Scalar, E>(rhs).cols());
+      solve(ctx, rhs, X);
+      return X;
+    });
   }
 
   /// Fills the changes of Q[:, start:end] and of R for the change dA of the whole m x n matrix, in
@@ -127,8 +143,10 @@ class HouseholderQr {
   template <class E, class In, class OutQ, class OutR>
   void jvp(Context<E>& ctx, const In& dA, Index start, Index end, const OutQ& dQ, const OutR& dR,
            Gauge gauge = Gauge::raw) const {
-    Derivatives::jvp(detail::backend_for<Exec>(ctx), state_, detail::input<Scalar, E>(dA), start,
-                     end, detail::output<Scalar, E>(dQ), detail::output<Scalar, E>(dR), gauge);
+    together(ctx, [&] {
+      Derivatives::jvp(detail::backend_for<Exec>(ctx), state_, detail::input<Scalar, E>(dA), start,
+                       end, detail::output<Scalar, E>(dQ), detail::output<Scalar, E>(dR), gauge);
+    });
   }
 
   /// Returns (dQ, dR).
@@ -136,11 +154,14 @@ class HouseholderQr {
   std::pair<Matrix<Scalar, Exec>, Matrix<Scalar, Exec>> jvp(Context<E>& ctx, const In& dA,
                                                             Index start, Index end,
                                                             Gauge gauge = Gauge::raw) const {
-    detail::check_range("HouseholderQr::jvp", start, end, state_.size());
-    auto dQ = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::dq", rows(), end - start);
-    auto dR = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::dr", state_.size(), cols());
-    jvp(ctx, dA, start, end, dQ, dR, gauge);
-    return {dQ, dR};
+    return together(ctx, [&] {
+      detail::check_range("HouseholderQr::jvp", start, end, state_.size());
+      auto dQ =
+          detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::dq", own_rows(), end - start);
+      auto dR = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::dr", state_.size(), cols());
+      jvp(ctx, dA, start, end, dQ, dR, gauge);
+      return std::pair(dQ, dR);
+    });
   }
 
   /// The adjoint of `jvp` under Re sum conj(a) b: fills a loss's gradient Abar (m x n) from its
@@ -148,32 +169,53 @@ class HouseholderQr {
   template <class E, class InQ, class InR, class Out>
   void vjp(Context<E>& ctx, const InQ& Qbar, const InR& Rbar, Index start, Index end,
            const Out& Abar, Gauge gauge = Gauge::raw) const {
-    Derivatives::vjp(detail::backend_for<Exec>(ctx), state_, detail::input<Scalar, E>(Qbar),
-                     detail::input<Scalar, E>(Rbar), start, end, detail::output<Scalar, E>(Abar),
-                     gauge);
+    together(ctx, [&] {
+      Derivatives::vjp(detail::backend_for<Exec>(ctx), state_, detail::input<Scalar, E>(Qbar),
+                       detail::input<Scalar, E>(Rbar), start, end, detail::output<Scalar, E>(Abar),
+                       gauge);
+    });
   }
 
   template <class E, class InQ, class InR>
   Matrix<Scalar, Exec> vjp(Context<E>& ctx, const InQ& Qbar, const InR& Rbar, Index start,
                            Index end, Gauge gauge = Gauge::raw) const {
-    auto Abar = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::abar", rows(), cols());
-    vjp(ctx, Qbar, Rbar, start, end, Abar, gauge);
-    return Abar;
+    return together(ctx, [&] {
+      auto Abar = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qr::abar", own_rows(), cols());
+      vjp(ctx, Qbar, Rbar, start, end, Abar, gauge);
+      return Abar;
+    });
   }
 
  private:
   using Derivatives = detail::QrDerivatives<Scalar>;
 
+  Index own_rows() const { return state_.row_axis().count; }
+
+  template <class E, class Body>
+  auto together(Context<E>& ctx, const Body& body) const {
+    return detail::collectively(ctx.backend(), state_.processes(), body);
+  }
+
   detail::CompactQr<Scalar> state_;
 };
+
+/// `householder_qr` of a matrix of which A is this process's rows. Every process gets all of R.
+template <class Exec, class View>
+HouseholderQr<detail::ScalarOf<View>, Exec> householder_qr(Context<Exec>& ctx,
+                                                           const Distribution& distribution,
+                                                           const View& A) {
+  using Scalar = detail::ScalarOf<View>;
+  return detail::collectively(ctx.backend(), distribution.processes(), [&] {
+    return HouseholderQr<Scalar, Exec>(
+        {ctx.backend(), distribution, detail::input<Scalar, Exec>(A)});
+  });
+}
 
 /// Factors the m x n matrix A, which is only read and may have no columns yet.
 /// Waits for the context's instance. Throws NonFiniteInput for a NaN or an infinity.
 template <class Exec, class View>
 HouseholderQr<detail::ScalarOf<View>, Exec> householder_qr(Context<Exec>& ctx, const View& A) {
-  using Scalar = detail::ScalarOf<View>;
-  return HouseholderQr<Scalar, Exec>(
-      detail::CompactQr<Scalar>(ctx.backend(), detail::input<Scalar, Exec>(A)));
+  return householder_qr(ctx, Distribution(), A);
 }
 
 }  // namespace rangeholder

@@ -5,6 +5,7 @@
 // X and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is optional, and if
 // it is there must be right to rounding.
 
+#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/operand.hpp>
 #include <utility>
 
@@ -29,7 +30,7 @@ class Adjoint : public detail::OperatorBase<Adjoint<A>, detail::Entry<A>> {
 template <class Exec, class A>
 Adjoint<A> adjoint(Context<Exec>& ctx, A a) {
   const auto shape = detail::operand(ctx, a);
-  return {std::move(a), shape.cols, shape.rows};
+  return {std::move(a), shape.cols.size, shape.rows.size};
 }
 
 /// A with each column's mean subtracted, never formed. It keeps a copy of A, as Adjoint does.
@@ -67,12 +68,23 @@ class Centered : public detail::OperatorBase<Centered<A, Exec>, detail::Entry<A>
   Vector mean_;
 };
 
+/// Centres this process's shard of a matrix by the means of the whole. By rows, it is collective.
+template <class Exec, class A>
+Centered<A, Exec> centered(Context<Exec>& ctx, const Distribution& distribution, A a) {
+  if (distribution.shards_rows() && distribution.shards_columns()) {
+    throw Unsupported("rangeholder::centered: A is sharded by both rows and columns");
+  }
+  const auto shape = detail::operand(ctx, a);
+  return detail::collectively(
+      ctx.backend(), distribution.shards_rows() ? distribution.processes() : nullptr,
+      [&] { return Centered<A, Exec>(ctx, std::move(a), shape.rows.size, shape.cols.size); });
+}
+
 /// Takes one product with A^H, and does not wait for it. Products round at the size of A, so where
 /// the means dwarf the spread, the tightest tolerance rises in proportion.
 template <class Exec, class A>
 Centered<A, Exec> centered(Context<Exec>& ctx, A a) {
-  const auto shape = detail::operand(ctx, a);
-  return {ctx, std::move(a), shape.rows, shape.cols};
+  return centered(ctx, Distribution(), std::move(a));
 }
 
 }  // namespace rangeholder

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rangeholder/context.hpp>
+#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/range_finder.hpp>
 #include <rangeholder/detail/views.hpp>
 #include <rangeholder/options.hpp>
@@ -21,8 +22,9 @@ class Qb {
   /// For the library's own use; call `qb` or `qb_in_place`.
   Qb(detail::Range<Scalar> range, BView B) : range_(std::move(range)), B_(std::move(B)) {}
 
+  /// Of the whole matrix. If it is sharded, Q has only this process's rows, or B its columns.
   Index rows() const { return range_.basis.rows(); }
-  Index cols() const { return static_cast<Index>(B_.extent(1)); }
+  Index cols() const { return range_.cols.size; }
   Index rank() const { return range_.basis.size(); }
 
   /// True only if the true error of these factors meets the target.
@@ -44,9 +46,12 @@ class Qb {
 
   template <class E>
   Matrix<Scalar, Exec> q(Context<E>& ctx) const {
-    auto Q = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::q", rows(), rank());
-    q(ctx, Q);
-    return Q;
+    return detail::collectively(ctx.backend(), range_.row_processes(), [&] {
+      auto Q = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::q",
+                                        range_.basis.row_axis().count, rank());
+      q(ctx, Q);
+      return Q;
+    });
   }
 
   /// Y = Q X, for X of r x p and Y of m x p, in 4 m r p operations. X and Y may overlap.
@@ -74,12 +79,12 @@ class Qb {
                   "rangeholder: the matrix's scalar type differs from the factorisation's");
     BView B;
     const auto make_b = [&](Index r) {
-      B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, cols());
+      B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, range_.cols.count);
       return detail::output<Scalar, E>(B);
     };
-    range_ =
-        detail::find_range<Scalar>(detail::backend_for<Exec>(ctx), detail::operand(ctx, a), target,
-                                   options, make_b, &range_, detail::input<Scalar, E>(B_));
+    range_ = detail::find_range<Scalar>(detail::backend_for<Exec>(ctx), range_.distribution,
+                                        detail::operand(ctx, a), target, options, make_b, &range_,
+                                        detail::input<Scalar, E>(B_));
     B_ = B;
   }
 
@@ -88,7 +93,7 @@ class Qb {
   Qb<Scalar, Exec> clone(Context<E>& ctx) const {
     detail::Backend& backend = detail::backend_for<Exec>(ctx);
     auto range = range_.clone(backend);
-    auto B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", rank(), cols());
+    auto B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", rank(), range_.cols.count);
     detail::copy_matrix(backend, detail::input<Scalar, E>(B_), detail::output<Scalar, E>(B));
     return {std::move(range), std::move(B)};
   }
@@ -98,22 +103,59 @@ class Qb {
   BView B_;
 };
 
-/// Finds a QB factorisation of A, an m x n View or operator, that meets the target. A is only read.
+/// `qb` of a matrix of which `a` is this process's shard.
+template <class Exec, class A>
+auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const Target& target,
+        const Options& options = {}) {
+  using Scalar = detail::Entry<A>;
+  const auto shard = detail::operand(ctx, a);
+  Matrix<Scalar, Exec> B;
+  const auto make_b = [&](Index r) {
+    B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, shard.cols.size);
+    return detail::output<Scalar, Exec>(B);
+  };
+  auto range =
+      detail::find_range<Scalar>(ctx.backend(), distribution, shard, target, options, make_b);
+  return Qb<Scalar, Exec>(std::move(range), std::move(B));
+}
+
+/// Returns a Qb of A, an m x n View or operator, that meets the target. A is only read.
 ///
 /// At a rank r well below min(m, n) it costs little more than the 2 m n r operations of Q^H A.
 /// Waits for the context's instance. Throws InvalidArgument for a wrong target or option, and
 /// NonFiniteInput for a NaN or an infinity. A missed target is no exception: see `Qb::status`.
 template <class Exec, class A>
-Qb<detail::Entry<A>, Exec> qb(Context<Exec>& ctx, const A& a, const Target& target,
-                              const Options& options = {}) {
-  using Scalar = detail::Entry<A>;
-  const auto matrix = detail::operand(ctx, a);
-  Matrix<Scalar, Exec> B;
-  auto range = detail::find_range<Scalar>(ctx.backend(), matrix, target, options, [&](Index r) {
-    B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, matrix.cols);
-    return detail::output<Scalar, Exec>(B);
-  });
-  return {std::move(range), std::move(B)};
+auto qb(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
+  return qb(ctx, Distribution(), a, target, options);
+}
+
+/// `qb_in_place` of a matrix of which A is this process's shard. By rows, no shard need have room
+/// for B, so every process gets a copy of its own.
+template <class Exec, class View>
+auto qb_in_place(Context<Exec>& ctx, const Distribution& distribution, const View& A,
+                 const Target& target, const Options& options = {}) {
+  using Scalar = detail::ScalarOf<View>;
+  if constexpr (detail::ViewTraits<View>::rank == 1) {
+    return qb(ctx, distribution, A, target, options);
+  } else {
+    using Layout = typename View::array_layout;
+    using BView = Kokkos::View<Scalar**, Layout, typename View::memory_space>;
+    using Compact =
+        std::conditional_t<std::is_same_v<Layout, Kokkos::LayoutRight>, Layout, Kokkos::LayoutLeft>;
+    BView B;
+    const auto make_b = [&](Index r) {
+      if (distribution.shards_rows()) {
+        B = detail::allocate_view<Kokkos::View<Scalar**, Compact, typename View::memory_space>>(
+            ctx.exec(), "rangeholder::qb::b", r, A.extent(1));
+      } else {
+        B = Kokkos::subview(A, Kokkos::pair<Index, Index>(0, r), Kokkos::ALL);
+      }
+      return detail::output<Scalar, Exec>(B);
+    };
+    auto range = detail::find_range_in_place<Scalar>(
+        ctx.backend(), distribution, detail::output<Scalar, Exec>(A), target, options, make_b);
+    return Qb<Scalar, Exec, BView>(std::move(range), std::move(B));
+  }
 }
 
 /// As `qb`, but overwrites A, in 4 m n r operations. Q's reflectors take m x r more entries.
@@ -124,16 +166,7 @@ Qb<detail::Entry<A>, Exec> qb(Context<Exec>& ctx, const A& a, const Target& targ
 template <class Exec, class View>
 auto qb_in_place(Context<Exec>& ctx, const View& A, const Target& target,
                  const Options& options = {}) {
-  using Scalar = detail::ScalarOf<View>;
-  if constexpr (detail::ViewTraits<View>::rank == 1) {
-    return qb(ctx, A, target, options);
-  } else {
-    using BView = Kokkos::View<Scalar**, typename View::array_layout, typename View::memory_space>;
-    auto range = detail::find_range_in_place(ctx.backend(), detail::output<Scalar, Exec>(A), target,
-                                             options);
-    BView B = Kokkos::subview(A, Kokkos::pair<Index, Index>(0, range.basis.size()), Kokkos::ALL);
-    return Qb<Scalar, Exec, BView>(std::move(range), std::move(B));
-  }
+  return qb_in_place(ctx, Distribution(), A, target, options);
 }
 
 }  // namespace rangeholder

@@ -2,6 +2,7 @@
 
 #include <rangeholder/config.hpp>
 #include <rangeholder/context.hpp>
+#include <rangeholder/distribution.hpp>
 #include <rangeholder/errors.hpp>
 #include <rangeholder/from_factors.hpp>
 #include <rangeholder/householder_qr.hpp>

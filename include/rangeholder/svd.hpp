@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <rangeholder/detail/operand.hpp>
+#include <rangeholder/distribution.hpp>
 #include <rangeholder/options.hpp>
 #include <rangeholder/status.hpp>
 #include <rangeholder/target.hpp>
@@ -22,14 +23,16 @@ template <class Scalar>
 using MakeSvd = std::function<SvdStorage<Scalar>(Index rank)>;
 
 struct Ending {
+  Index rows;
+  Index cols;
   Status status;
   double error;
   ErrorKind error_kind;
 };
 
 template <class Scalar>
-Ending find_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                const Options& options, const MakeSvd<Scalar>& make);
+Ending find_svd(Backend& backend, const Distribution& distribution, const Operand<Scalar>& shard,
+                const Target& target, const Options& options, const MakeSvd<Scalar>& make);
 
 }  // namespace detail
 
@@ -51,8 +54,9 @@ class Svd {
   Svd& operator=(Svd&&) noexcept = default;
   ~Svd() = default;
 
-  Index rows() const { return static_cast<Index>(U_.extent(0)); }
-  Index cols() const { return static_cast<Index>(V_.extent(0)); }
+  /// Of the whole matrix. If it is sharded, U or V has only this process's rows.
+  Index rows() const { return ending_.rows; }
+  Index cols() const { return ending_.cols; }
   Index rank() const { return static_cast<Index>(S_.extent(0)); }
 
   /// True only if the true error of these factors meets the target.
@@ -75,10 +79,12 @@ class Svd {
       return to;
     };
     detail::backend_for<Exec>(ctx);
-    return {copied(U_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", rows(), rank())),
+    return {copied(U_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", U_.extent(0),
+                                                rank())),
             copied(S_, detail::allocate_vector<detail::Real<Scalar>>(
                            ctx.exec(), "rangeholder::svd::s", rank())),
-            copied(V_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", cols(), rank())),
+            copied(V_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", V_.extent(0),
+                                                rank())),
             ending_};
   }
 
@@ -89,14 +95,10 @@ class Svd {
   detail::Ending ending_;
 };
 
-/// Finds a truncated SVD of A, a View or an operator, that meets the target at nearly the smallest
-/// rank possible. A is only read.
-///
-/// Where the spectrum falls fast it costs `qb` and O((m + n) r^2) more. Elsewhere it iterates, for
-/// 5 m n r operations each time. It waits, throws and misses its target as `qb` does.
+/// `svd` of a matrix of which `a` is this process's shard.
 template <class Exec, class A>
-Svd<detail::Entry<A>, Exec> svd(Context<Exec>& ctx, const A& a, const Target& target,
-                                const Options& options = {}) {
+auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const Target& target,
+         const Options& options = {}) {
   using Scalar = detail::Entry<A>;
   using Real = detail::Real<Scalar>;
   const auto matrix = detail::operand(ctx, a);
@@ -104,15 +106,25 @@ Svd<detail::Entry<A>, Exec> svd(Context<Exec>& ctx, const A& a, const Target& ta
   typename Svd<Scalar, Exec>::Values S;
   Matrix<Scalar, Exec> V;
   const auto ending =
-      detail::find_svd<Scalar>(ctx.backend(), matrix, target, options, [&](Index r) {
-        U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows, r);
+      detail::find_svd<Scalar>(ctx.backend(), distribution, matrix, target, options, [&](Index r) {
+        U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
         S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
-        V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols, r);
+        V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
         return detail::SvdStorage<Scalar>{detail::output<Scalar, Exec>(U),
                                           detail::output<Real, Exec>(S),
                                           detail::output<Scalar, Exec>(V)};
       });
-  return {std::move(U), std::move(S), std::move(V), ending};
+  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), ending);
+}
+
+/// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the
+/// smallest rank possible. A is only read.
+///
+/// Where the spectrum falls fast it costs `qb` and O((m + n) r^2) more. Elsewhere it iterates, for
+/// 5 m n r operations each time. It waits, throws and misses its target as `qb` does.
+template <class Exec, class A>
+auto svd(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
+  return svd(ctx, Distribution(), a, target, options);
 }
 
 }  // namespace rangeholder

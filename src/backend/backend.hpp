@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "backend/processes.hpp"
 #include "backend/queue.hpp"
 #include "backend/scalar.hpp"
 #include "backend/scratch.hpp"
@@ -17,6 +18,28 @@ namespace rangeholder::detail {
 /// are compiled once for each scalar type, whatever the spaces.
 class Backend {
  public:
+  /// What stands in for this process's own kernels and providers while it is joined to others.
+  struct ForShards {
+    PerScalar<Kernels> kernels;
+    PerScalar<DenseProvider> providers;
+  };
+
+  /// While this lives, the backend works with these processes, or with null alone.
+  class Joined {
+   public:
+    Joined(Backend& backend, Processes* processes)
+        : backend_(backend), before_(std::exchange(backend.processes_, processes)) {}
+    Joined(const Joined&) = delete;
+    Joined& operator=(const Joined&) = delete;
+    Joined(Joined&&) = delete;
+    Joined& operator=(Joined&&) = delete;
+    ~Joined() { backend_.processes_ = before_; }
+
+   private:
+    Backend& backend_;
+    Processes* before_;
+  };
+
   /// `make_kernels` and `make_providers` are called with this backend, whose queue and scratch are
   /// ready. `host_providers` work on pinned memory, at once.
   template <class MakeKernels, class MakeProviders>
@@ -42,9 +65,17 @@ class Backend {
     return *side_queue_;
   }
 
+  /// Those that share the present call, or null.
+  Processes* processes() const { return processes_; }
+
+  bool can_join() const { return for_shards_ != nullptr; }
+  void prepare_to_join(ForShards wrappers) {
+    for_shards_ = std::make_unique<ForShards>(std::move(wrappers));
+  }
+
   template <class Scalar>
   Kernels<Scalar>& kernels() {
-    return kernels_.dense.get<Scalar>();
+    return (processes_ != nullptr ? for_shards_->kernels : kernels_.dense).get<Scalar>();
   }
 
   template <class Scalar>
@@ -54,7 +85,7 @@ class Backend {
 
   template <class Scalar>
   DenseProvider<Scalar>& provider() {
-    return providers_.get<Scalar>();
+    return (processes_ != nullptr ? for_shards_->providers : providers_).get<Scalar>();
   }
 
   template <class Scalar>
@@ -72,6 +103,8 @@ class Backend {
   }
 
  private:
+  Processes* processes_ = nullptr;
+  std::unique_ptr<ForShards> for_shards_;
   std::unique_ptr<Queue> queue_;
   std::unique_ptr<Queue> side_queue_;
   Scratch scratch_;

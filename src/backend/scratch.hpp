@@ -36,11 +36,12 @@ class Scratch {
 
   Scratch(Queue& queue, Memory memory) : queue_(queue), memory_(memory) {}
 
-  /// An uninitialised column-major matrix, valid until the innermost frame ends.
+  /// This process's part of an uninitialised column-major matrix, valid until the innermost frame
+  /// ends.
   template <class T>
-  Ref<T> take(Index rows, Index cols) {
-    return {static_cast<T*>(take_bytes(static_cast<std::size_t>(rows * cols) * sizeof(T))), rows,
-            cols};
+  Ref<T> take(Axis rows, Axis cols) {
+    const auto entries = static_cast<std::size_t>(rows.count * cols.count);
+    return {static_cast<T*>(take_bytes(entries * sizeof(T))), rows, cols};
   }
 
   std::size_t bytes() const;

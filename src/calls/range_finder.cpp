@@ -2,10 +2,10 @@
 
 #include <rangeholder/detail/range_finder.hpp>
 
+#include "calls/shared_call.hpp"
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
 #include "qb/deflating.hpp"
-#include "qb/request.hpp"
 #include "qb/sampling.hpp"
 #include "svd/spectral.hpp"
 
@@ -23,8 +23,8 @@ Range<Scalar> finished_range(const Request<Scalar>& request, Reflectors<Scalar> 
 
 /// The identity's first columns.
 template <class Scalar>
-Reflectors<Scalar> trivial_basis(const Job& job, Index rank) {
-  Reflectors<Scalar> basis(job.rows);
+Reflectors<Scalar> trivial_basis(const Job& job, Axis rows, Index rank) {
+  Reflectors<Scalar> basis(rows);
   while (basis.size() < rank) {
     const Index width = std::min(job.widest_step(), rank - basis.size());
     job.backend.kernels<Scalar>().zero(basis.stage(job.backend, width));
@@ -45,7 +45,7 @@ bool is_projection(const Job& job, const Operand<Scalar>& A, const Reflectors<Sc
   backend.kernels<Scalar>().gaussian(job.fresh_stream(), 0, G);
   job.apply(A, G, Z);
   basis.apply_adjoint(backend, Z);
-  subtract_product(backend, B, G, Z.row_range(0, B.rows()));
+  backend.kernels<Scalar>().add(-1, take_product(backend, B, G), Z.row_range(0, B.rows()));
   return std::sqrt(job.squares(Z.row_range(0, B.rows())) / columns) <= 2 * job.noise_level();
 }
 
@@ -66,13 +66,12 @@ Factored<Scalar> sample_or_deflate(const Request<Scalar>& request, const Operand
 
 /// In the spectral norm, Q spans the leading singular vectors that the search finds.
 template <class Scalar>
-Verdict factor_spectrally(const Job& job, const Operand<Scalar>& A,
-                          const std::function<Ref<Scalar>(Index)>& make_b,
+Verdict factor_spectrally(const Job& job, const Operand<Scalar>& A, const MakeB<Scalar>& make_b,
                           Reflectors<Scalar>& basis) {
   Backend& backend = job.backend;
-  Reflectors<Scalar> start = std::exchange(basis, Reflectors<Scalar>(job.rows));
+  Reflectors<Scalar> start = std::exchange(basis, Reflectors<Scalar>(A.rows));
   return find_spectral<Scalar>(job, A, start, [&](const Ritz<Scalar>& ritz, Index k) {
-    basis = Reflectors<Scalar>(job.rows);
+    basis = Reflectors<Scalar>(A.rows);
     while (basis.size() < k) {
       const auto Y = basis.stage(backend, std::min(job.widest_step(), k - basis.size()));
       ritz.left_vectors(basis.size(), Y);
@@ -83,29 +82,19 @@ Verdict factor_spectrally(const Job& job, const Operand<Scalar>& A,
   });
 }
 
-}  // namespace
-
 template <class Scalar>
-Range<Scalar> find_range(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                         const Options& options, const std::function<Ref<Scalar>(Index)>& make_b,
-                         const Range<Scalar>* earlier, ConstRef<Scalar> earlier_b) {
-  const char* call = earlier != nullptr ? "Qb::refine" : "qb";
+Range<Scalar> whole_range(Backend& backend, const char* call, const Operand<Scalar>& A,
+                          const Target& target, const Options& options, const MakeB<Scalar>& make_b,
+                          const Range<Scalar>* earlier, ConstRef<Scalar> earlier_b) {
   const std::uint64_t generation = earlier != nullptr ? earlier->generation + 1 : 0;
-  if (earlier != nullptr) {
-    check_shape(call, "A", ConstRef<Scalar>(nullptr, A.rows, A.cols, 1, 1), earlier->basis.rows(),
-                earlier_b.cols());
-    if (A.dense && !earlier_b.empty() && A.dense->data() == earlier_b.data()) {
-      throw InvalidArgument(
-          message(call, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));
-    }
-  }
   const Scratch::Frame frame(backend.scratch());
   const Request<Scalar> request(backend, call, A, target, options, Plan::sample, earlier_b.rows(),
                                 generation);
   const Job& job = request.job();
   if (const auto verdict = request.trivial_verdict()) {
     backend.kernels<Scalar>().zero(make_b(verdict->rank));
-    return finished_range(request, trivial_basis<Scalar>(job, verdict->rank), *verdict, generation);
+    return finished_range(request, trivial_basis<Scalar>(job, A.rows, verdict->rank), *verdict,
+                          generation);
   }
   auto basis = earlier != nullptr ? earlier->basis.clone(backend) : Reflectors<Scalar>(A.rows);
   basis.truncate(job.least);
@@ -124,30 +113,88 @@ Range<Scalar> find_range(Backend& backend, const Operand<Scalar>& A, const Targe
 }
 
 template <class Scalar>
-Range<Scalar> find_range_in_place(Backend& backend, Ref<Scalar> A, const Target& target,
-                                  const Options& options) {
+Range<Scalar> whole_range_in_place(Backend& backend, const char* call, Ref<Scalar> A,
+                                   const Target& target, const Options& options,
+                                   const MakeB<Scalar>& make_b) {
   if (target.norm == Norm::spectral) {
-    throw Unsupported(message("qb_in_place", "the spectral norm needs A to the end; call qb"));
+    throw Unsupported(message(call, "the spectral norm needs A to the end; call qb"));
   }
   const Scratch::Frame frame(backend.scratch());
-  const Request<Scalar> request(backend, "qb_in_place", dense_operand(A), target, options,
-                                Plan::deflate);
+  const Request<Scalar> request(backend, call, dense_operand(A), target, options, Plan::deflate);
   if (const auto verdict = request.trivial_verdict()) {
-    return finished_range(request, trivial_basis<Scalar>(request.job(), verdict->rank), *verdict);
+    backend.kernels<Scalar>().zero(make_b(verdict->rank));
+    return finished_range(
+        request, trivial_basis<Scalar>(request.job(), A.row_axis(), verdict->rank), *verdict);
   }
-  Reflectors<Scalar> basis(A.rows());
+  Reflectors<Scalar> basis(A.row_axis());
   const auto X = has_blas_layout(A) ? A : take_copy(backend, A);
   if (request.shift() != 0) backend.kernels<Scalar>().rescale(X, -request.shift(), X);
   Verdict verdict = deflate(request.job(), X, basis);
-  request.deliver(X.row_range(0, verdict.rank), A.row_range(0, verdict.rank), verdict);
+  request.deliver(X.row_range(0, verdict.rank), make_b(verdict.rank), verdict);
   return finished_range(request, std::move(basis), verdict);
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar)                                                       \
-  template Range<Scalar> find_range(Backend&, const Operand<Scalar>&, const Target&,          \
-                                    const Options&, const std::function<Ref<Scalar>(Index)>&, \
-                                    const Range<Scalar>*, ConstRef<Scalar>);                  \
-  template Range<Scalar> find_range_in_place(Backend&, Ref<Scalar>, const Target&, const Options&);
+/// Returns find(A, options, make_b), in terms of the whole matrix.
+template <class Scalar, class Find>
+Range<Scalar> shared_range(Backend& backend, const char* call, const Distribution& distribution,
+                           const Operand<Scalar>& shard, const Target& target,
+                           const Options& options, const MakeB<Scalar>& make_b, const Find& find) {
+  const auto body = [&](const Operand<Scalar>& A, const Options& shared) {
+    Range<Scalar> range = find(A, shared, [&](Index r) { return make_b(r).over(r, A.cols); });
+    range.cols = A.cols;
+    range.distribution = distribution;
+    return range;
+  };
+  return on_whole_matrix(backend, call, distribution, shard, target, options, body);
+}
+
+template <class Scalar>
+void check_same_matrix(const char* call, const Operand<Scalar>& A, const Range<Scalar>& earlier,
+                       ConstRef<Scalar> earlier_b) {
+  check_shape(call, "A", ConstRef<Scalar>(nullptr, A.rows.count, A.cols.count, 1, 1),
+              earlier.basis.row_axis().count, earlier.cols.count);
+  if (A.dense && !earlier_b.empty() && A.dense->data() == earlier_b.data()) {
+    throw InvalidArgument(
+        message(call, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));
+  }
+}
+
+}  // namespace
+
+template <class Scalar>
+Range<Scalar> find_range(Backend& backend, const Distribution& distribution,
+                         const Operand<Scalar>& shard, const Target& target, const Options& options,
+                         const MakeB<Scalar>& make_b, const Range<Scalar>* earlier,
+                         ConstRef<Scalar> earlier_b) {
+  const char* call = earlier != nullptr ? "Qb::refine" : "qb";
+  const auto find = [&](const Operand<Scalar>& A, const Options& shared,
+                        const MakeB<Scalar>& make) {
+    if (earlier != nullptr) check_same_matrix(call, A, *earlier, earlier_b);
+    return whole_range(backend, call, A, target, shared, make, earlier,
+                       earlier_b.over(earlier_b.rows(), A.cols));
+  };
+  return shared_range(backend, call, distribution, shard, target, options, make_b, find);
+}
+
+template <class Scalar>
+Range<Scalar> find_range_in_place(Backend& backend, const Distribution& distribution,
+                                  Ref<Scalar> shard, const Target& target, const Options& options,
+                                  const MakeB<Scalar>& make_b) {
+  constexpr const char* call = "qb_in_place";
+  const auto find = [&](const Operand<Scalar>& A, const Options& shared,
+                        const MakeB<Scalar>& make) {
+    return whole_range_in_place(backend, call, shard.over(A.rows, A.cols), target, shared, make);
+  };
+  return shared_range(backend, call, distribution, dense_operand(shard), target, options, make_b,
+                      find);
+}
+
+#define RANGEHOLDER_INSTANTIATE(Scalar)                                                    \
+  template Range<Scalar> find_range(Backend&, const Distribution&, const Operand<Scalar>&, \
+                                    const Target&, const Options&, const MakeB<Scalar>&,   \
+                                    const Range<Scalar>*, ConstRef<Scalar>);               \
+  template Range<Scalar> find_range_in_place(Backend&, const Distribution&, Ref<Scalar>,   \
+                                             const Target&, const Options&, const MakeB<Scalar>&);
 RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
 #undef RANGEHOLDER_INSTANTIATE
 

@@ -2,7 +2,7 @@
 
 #include <rangeholder/svd.hpp>
 
-#include "qb/request.hpp"
+#include "calls/shared_call.hpp"
 #include "svd/frobenius.hpp"
 #include "svd/spectral.hpp"
 
@@ -51,7 +51,7 @@ class SvdWriter {
   Factors<Scalar> factors() const {
     const Index k = out_.U.cols();
     const auto S = backend_.scratch().take<Value>(k, 1);
-    const auto right = backend_.scratch().take<Scalar>(k, out_.V.rows());
+    const auto right = backend_.scratch().take<Scalar>(k, out_.V.row_axis());
     upload(values_, S);
     backend_.kernels<Scalar>().conjugate(out_.V.transposed(), right);
     backend_.kernels<Scalar>().scale_rows(S, right);
@@ -83,17 +83,15 @@ class SvdWriter {
   double loss_ = 0;
 };
 
-}  // namespace
-
 template <class Scalar>
-Ending find_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                const Options& options, const MakeSvd<Scalar>& make) {
+Ending whole_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
+                 const Options& options, const MakeSvd<Scalar>& make) {
   const Scratch::Frame frame(backend.scratch());
   const Scratch::Frame held(backend.held());
   const Request<Scalar> request(backend, "svd", A, target, options, Plan::sample);
   const auto ending = [&](const Verdict& found) {
     const Verdict verdict = request.finished(found);
-    return Ending{verdict.status, verdict.error, verdict.kind};
+    return Ending{A.rows.size, A.cols.size, verdict.status, verdict.error, verdict.kind};
   };
   if (const auto verdict = request.trivial_verdict()) {
     const SvdStorage<Scalar> out = make(verdict->rank);
@@ -120,9 +118,23 @@ Ending find_svd(Backend& backend, const Operand<Scalar>& A, const Target& target
   return ending(verdict);
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar)                                                     \
-  template Ending find_svd(Backend&, const Operand<Scalar>&, const Target&, const Options&, \
-                           const MakeSvd<Scalar>&);
+}  // namespace
+
+template <class Scalar>
+Ending find_svd(Backend& backend, const Distribution& distribution, const Operand<Scalar>& shard,
+                const Target& target, const Options& options, const MakeSvd<Scalar>& make) {
+  const auto body = [&](const Operand<Scalar>& A, const Options& shared) {
+    return whole_svd<Scalar>(backend, A, target, shared, [&](Index r) {
+      const SvdStorage<Scalar> own = make(r);
+      return SvdStorage<Scalar>{own.U.over(A.rows, r), own.S, own.V.over(A.cols, r)};
+    });
+  };
+  return on_whole_matrix(backend, "svd", distribution, shard, target, options, body);
+}
+
+#define RANGEHOLDER_INSTANTIATE(Scalar)                                                          \
+  template Ending find_svd(Backend&, const Distribution&, const Operand<Scalar>&, const Target&, \
+                           const Options&, const MakeSvd<Scalar>&);
 RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
 #undef RANGEHOLDER_INSTANTIATE
 

@@ -21,12 +21,31 @@ void check_shape(const char* call, const char* name, ConstRef<Scalar> X, Index r
   }
 }
 
-template <class Scalar>
-void check_extents(const char* call, const char* name, ConstRef<Scalar> X) {
-  if (std::max(X.rows(), X.cols()) > max_extent) {
-    throw Unsupported(message(call, name, " is ", X.rows(), " x ", X.cols(),
+/// A user's X, which must be this process's part of a matrix with these axes, as that matrix.
+template <class AnyRef>
+AnyRef checked_part(const char* call, const char* name, AnyRef X, Axis rows, Axis cols) {
+  check_shape(call, name, X, rows.count, cols.count);
+  return X.over(rows, cols);
+}
+
+template <class Number>
+void check_not_negative(const char* call, const char* name, Number value) {
+  if (!(value >= 0)) {
+    throw InvalidArgument(message(call, name, " is ", value, ", but must be zero or more"));
+  }
+}
+
+inline void check_extents(const char* call, const char* name, Index rows, Index cols) {
+  if (std::max(rows, cols) > max_extent) {
+    throw Unsupported(message(call, name, " is ", rows, " x ", cols,
                               ", but BLAS can index at most ", max_extent, " rows or columns"));
   }
+}
+
+/// Where a call takes a block of any width, every process must give the same.
+inline void check_same_width(Backend& backend, const char* call, Index width) {
+  if (backend.processes() == nullptr) return;
+  backend.processes()->require_same(call, {{"the number of columns", static_cast<double>(width)}});
 }
 
 /// The first row of X that holds a NaN or an infinity.
@@ -37,17 +56,28 @@ Index first_non_finite_row(Backend& backend, ConstRef<Scalar> X) {
          squares.begin();
 }
 
+/// Throws NonFiniteInput, on each process that holds a NaN or an infinity of X.
+template <class Scalar>
+void name_non_finite(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X) {
+  const Backend::Joined alone(backend, nullptr);
+  const auto own = X.local();
+  const Index i = first_non_finite_row(backend, own);
+  if (i == own.rows()) return;
+  const Index j = first_non_finite_row(backend, own.row_range(i, i + 1).transposed());
+  throw NonFiniteInput(message(call, name, "(", X.row_axis().first + i, ", ",
+                               X.col_axis().first + j, ") is NaN or infinite"));
+}
+
 /// |X|_F, for a matrix that can be factored: it is finite, and no column's norm is over
 /// `1 / headroom` of the largest number, since Q^H X has entries of that size.
 template <class Scalar>
 Magnitude checked_norm(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
                        double headroom, std::optional<double> plain = {}) {
-  check_extents(call, name, X);
+  check_extents(call, name, X.local().rows(), X.local().cols());
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
-    const Index i = first_non_finite_row(backend, X);
-    const Index j = first_non_finite_row(backend, X.row_range(i, i + 1).transposed());
-    throw NonFiniteInput(message(call, name, "(", i, ", ", j, ") is NaN or infinite"));
+    name_non_finite(backend, call, name, X);
+    backend.processes()->roll_call();  // It is another's, and this throws that one's error.
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {
@@ -68,8 +98,8 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name, Con
 template <class Scalar>
 void check_entries(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
                    double headroom) {
-  bool proven = backend.queue().on_host() && X.row_stride() == 1 && X.rows() > 0 &&
-                X.rows() <= max_extent && X.cols() <= 16;
+  bool proven = backend.processes() == nullptr && backend.queue().on_host() &&
+                X.row_stride() == 1 && X.rows() > 0 && X.rows() <= max_extent && X.cols() <= 16;
   for (Index j = 0; proven && j < X.cols(); ++j) {
     const ConstRef<Scalar> x(&X(0, j), X.rows(), 1, 1, X.rows());
     Scalar dot(0);

@@ -8,11 +8,19 @@
 
 namespace rangeholder::detail {
 
-/// Whether BLAS can take X as it is. The stride of an extent of one means nothing.
+/// Whether BLAS can take this process's part of X as it is. The stride of an extent of one means
+/// nothing.
 template <class Scalar>
-bool is_column_major(ConstRef<Scalar> X) {
-  return (X.rows() <= 1 || X.row_stride() == 1) &&
-         (X.cols() <= 1 || (X.col_stride() >= X.rows() && X.col_stride() <= max_extent));
+bool is_column_major(const ConstRef<Scalar>& X) {
+  const Index rows = X.row_axis().count;
+  return (rows <= 1 || X.row_stride() == 1) &&
+         (X.col_axis().count <= 1 || (X.col_stride() >= rows && X.col_stride() <= max_extent));
+}
+
+/// Whether X is column-major with no gaps.
+template <class Scalar>
+bool is_compact(const ConstRef<Scalar>& X) {
+  return is_column_major(X) && (X.col_axis().count <= 1 || X.col_stride() == X.row_axis().count);
 }
 
 /// Whether BLAS can take X or its transpose.
@@ -25,8 +33,9 @@ bool has_blas_layout(ConstRef<Scalar> X) {
 template <class Scalar>
 Ref<Scalar> take_like(Backend& backend, ConstRef<Scalar> X) {
   Scratch& scratch = backend.scratch();
-  return X.row_stride() <= X.col_stride() ? scratch.take<Scalar>(X.rows(), X.cols())
-                                          : scratch.take<Scalar>(X.cols(), X.rows()).transposed();
+  return X.row_stride() <= X.col_stride()
+             ? scratch.take<Scalar>(X.row_axis(), X.col_axis())
+             : scratch.take<Scalar>(X.col_axis(), X.row_axis()).transposed();
 }
 
 /// A compact copy of X in the caller's frame.

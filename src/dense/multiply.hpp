@@ -5,6 +5,7 @@
 
 #include "backend/backend.hpp"
 #include "dense/layout.hpp"
+#include "dense/shards.hpp"
 
 namespace rangeholder::detail {
 
@@ -52,6 +53,38 @@ void product(Backend& backend, double alpha, Factor<Scalar> A, Factor<Scalar> B,
                                   {C.data(), C.rows(), C.cols(), 1, leading_dimension(C)});
 }
 
+/// For matrices of one process, in either BLAS layout.
+template <class Scalar>
+void local_product(Backend& backend, double alpha, const Factor<Scalar>& A, const Factor<Scalar>& B,
+                   double beta, const Ref<Scalar>& C) {
+  if (C.empty()) return;
+  if (A.matrix.empty()) {
+    if (beta == 0) backend.kernels<Scalar>().zero(C);
+  } else if (is_column_major(C)) {
+    product(backend, alpha, A, B, beta, C);
+  } else {
+    product(backend, alpha, B.transposed(), A.transposed(), beta, C.transposed());
+  }
+}
+
+/// Each process computes its own part of C or, where the sum runs over shards, its own terms of a C
+/// that is not sharded.
+template <class Scalar>
+void sharded_product(Backend& backend, double alpha, Factor<Scalar> A, Factor<Scalar> B,
+                     double beta, Ref<Scalar> C) {
+  if (C.empty()) return;
+  const Scratch::Frame frame(backend.scratch());
+  Axis inner = A.matrix.col_axis().sharded ? A.matrix.col_axis() : B.matrix.row_axis();
+  if (C.sharded()) inner = inner.size;
+  A.matrix = aligned(backend, A.matrix, C.row_axis(), inner);
+  B.matrix = aligned(backend, B.matrix, inner, C.col_axis());
+  if (!inner.sharded) return local_product(backend, alpha, A, B, beta, C.local());
+  const auto terms = beta == 0 ? C : take_like(backend, C);
+  local_product(backend, alpha, A, B, 0, terms);
+  sum_over_processes(backend, terms);
+  if (beta != 0) backend.kernels<Scalar>().add(1, terms, C);
+}
+
 /// Keeps a parameter out of template argument deduction.
 template <class T>
 struct Identity {
@@ -67,13 +100,10 @@ using FactorOf = typename gemm_form::Identity<Factor<Scalar>>::type;
 template <class Scalar>
 void multiply_add(Backend& backend, double alpha, FactorOf<Scalar> A, FactorOf<Scalar> B,
                   double beta, Ref<Scalar> C) {
-  if (C.empty()) return;
-  if (A.matrix.empty()) {
-    if (beta == 0) backend.kernels<Scalar>().zero(C);
-  } else if (is_column_major(C)) {
-    gemm_form::product(backend, alpha, A, B, beta, C);
+  if (A.matrix.sharded() || B.matrix.sharded() || C.sharded()) {
+    gemm_form::sharded_product(backend, alpha, A, B, beta, C);
   } else {
-    gemm_form::product(backend, alpha, B.transposed(), A.transposed(), beta, C.transposed());
+    gemm_form::local_product(backend, alpha, A, B, beta, C);
   }
 }
 
@@ -92,7 +122,7 @@ void subtract_product(Backend& backend, FactorOf<Scalar> A, FactorOf<Scalar> B, 
 /// A B, column-major, in the caller's frame.
 template <class Scalar>
 Ref<Scalar> take_product(Backend& backend, FactorOf<Scalar> A, ConstRef<Scalar> B) {
-  const auto C = backend.scratch().take<Scalar>(A.matrix.rows(), B.cols());
+  const auto C = backend.scratch().take<Scalar>(A.matrix.row_axis(), B.col_axis());
   multiply(backend, A, B, C);
   return C;
 }

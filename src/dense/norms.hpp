@@ -1,6 +1,7 @@
 #pragma once
 
-// Norms that the host needs for its decisions. Each call waits for the queue.
+// Norms that the host needs for its decisions. Each call waits for the queue, and gives every
+// process the same numbers.
 
 #include <cmath>
 #include <optional>
@@ -8,18 +9,22 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "dense/shards.hpp"
 
 namespace rangeholder::detail {
 
 /// |scale X|_F^2.
 template <class Scalar>
 double sum_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
-  if (X.empty()) return 0;
-  const Scratch::Frame frame(backend.scratch());
-  const auto on_device = backend.scratch().take<double>(1, 1);
-  backend.kernels<Scalar>().sum_squares(X, scale, on_device);
   double total = 0;
-  backend.queue().download(on_device.data(), &total, sizeof total);
+  if (X.empty()) return total;
+  if (!X.local().empty()) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto on_device = backend.scratch().take<double>(1, 1);
+    backend.kernels<Scalar>().sum_squares(X.local(), scale, on_device);
+    backend.queue().download(on_device.data(), &total, sizeof total);
+  }
+  combine_squares(backend, X.sharded(), &total, 1);
   return total;
 }
 
@@ -28,10 +33,14 @@ template <class Scalar>
 std::vector<double> row_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
   std::vector<double> squares(X.rows());
   if (X.empty()) return squares;
-  const Scratch::Frame frame(backend.scratch());
-  const auto on_device = backend.scratch().take<double>(X.rows(), 1);
-  backend.kernels<Scalar>().row_squares(X, scale, on_device);
-  backend.queue().download(on_device.data(), squares.data(), squares.size() * sizeof(double));
+  if (const auto own = X.local(); !own.empty()) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto on_device = backend.scratch().take<double>(own.rows(), 1);
+    backend.kernels<Scalar>().row_squares(own, scale, on_device);
+    backend.queue().download(on_device.data(), &squares[X.row_axis().first],
+                             own.rows() * sizeof(double));
+  }
+  combine_squares(backend, X.sharded(), squares.data(), squares.size());
   return squares;
 }
 

@@ -4,14 +4,14 @@
 
 namespace rangeholder::detail {
 
-/// Y = P R for a column-major Y with no more columns than rows, in one block. It overwrites Y with
-/// reflectors, and keeps the rest in the caller's frame.
+/// Y = P R for a Y as `factor_panel` takes it, with no more columns than rows, in one block. It
+/// overwrites Y with reflectors, and keeps the rest in the caller's frame.
 template <class Scalar>
 class PanelQr {
  public:
   PanelQr(Backend& backend, Ref<Scalar> Y)
       : backend_(backend),
-        V_(Y.data(), Y.rows(), Y.cols(), 1, std::max(Y.col_stride(), Y.rows())),
+        V_(Y),
         T_(backend.scratch().take<Scalar>(Y.cols(), Y.cols())),
         R_(backend.scratch().take<Scalar>(Y.cols(), Y.cols())) {
     auto& kernels = backend.kernels<Scalar>();
@@ -42,7 +42,7 @@ class PanelQr {
 template <class Scalar>
 void orthonormalise(Backend& backend, Ref<Scalar> Y) {
   const Scratch::Frame frame(backend.scratch());
-  const auto copy = backend.scratch().take<Scalar>(Y.rows(), Y.cols());
+  const auto copy = backend.scratch().take<Scalar>(Y.row_axis(), Y.cols());
   backend.kernels<Scalar>().copy(Y, copy);
   const PanelQr<Scalar> qr(backend, copy);
   backend.kernels<Scalar>().identity(0, qr.r());

@@ -19,12 +19,12 @@ namespace {
 template <class Scalar>
 struct ThinFactors {
   ThinFactors(Backend& backend, const char* call, const CompactQr<Scalar>& qr, Gauge gauge)
-      : Q(backend.scratch().take<Scalar>(qr.rows(), qr.size())),
+      : Q(backend.scratch().take<Scalar>(qr.row_axis(), qr.size())),
         R(backend.scratch().take<Scalar>(qr.size(), qr.cols())),
         R1(R.col_range(0, qr.size())) {
     qr.r_columns(backend, 0, qr.cols(), R, gauge);
     check_full_rank(backend, call, R1, qr.rows());
-    qr.q_columns(backend, 0, qr.size(), Q, gauge);
+    qr.q_columns(backend, 0, qr.size(), Q.local(), gauge);
   }
 
   Ref<Scalar> Q;
@@ -35,10 +35,10 @@ struct ThinFactors {
 /// A checked column-major copy in the caller's frame, so that outputs may overlap inputs.
 template <class Scalar>
 Ref<Scalar> take_checked(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
-                         Index rows, Index cols, bool upper_only = false) {
-  check_shape(call, name, X, rows, cols);
+                         Axis rows, Index cols, bool upper_only = false) {
+  X = checked_part(call, name, X, rows, cols);
   const auto copy = backend.scratch().take<Scalar>(rows, cols);
-  backend.kernels<Scalar>().copy_upper(X, upper_only ? 0 : rows, copy);
+  backend.kernels<Scalar>().copy_upper(X, upper_only ? 0 : rows.size, copy);
   checked_norm(backend, call, name, copy, 1);
   return copy;
 }
@@ -51,11 +51,12 @@ void QrDerivatives<Scalar>::jvp(Backend& backend, const CompactQr<Scalar>& qr, I
   constexpr const char* call = "HouseholderQr::jvp";
   const Index k = qr.size();
   check_range(call, start, end, k);
-  check_shape(call, "dQ", dQ, qr.rows(), end - start);
+  qr.check_in_step(backend, call, start, end, gauge);
+  dQ = checked_part(call, "dQ", dQ, qr.row_axis(), end - start);
   check_shape(call, "dR", dR, k, qr.cols());
   auto& kernels = backend.kernels<Scalar>();
   const Scratch::Frame frame(backend.scratch());
-  const auto D = take_checked(backend, call, "dA", dA, qr.rows(), qr.cols());
+  const auto D = take_checked(backend, call, "dA", dA, qr.row_axis(), qr.cols());
   const ThinFactors<Scalar> f(backend, call, qr, gauge);
 
   const auto projected = take_product(backend, adjoint(f.Q), D);
@@ -80,14 +81,15 @@ void QrDerivatives<Scalar>::vjp(Backend& backend, const CompactQr<Scalar>& qr, I
   constexpr const char* call = "HouseholderQr::vjp";
   const Index k = qr.size();
   check_range(call, start, end, k);
-  check_shape(call, "Abar", Abar, qr.rows(), qr.cols());
+  qr.check_in_step(backend, call, start, end, gauge);
+  Abar = checked_part(call, "Abar", Abar, qr.row_axis(), qr.cols());
   auto& kernels = backend.kernels<Scalar>();
   const Scratch::Frame frame(backend.scratch());
-  const auto G = take_checked(backend, call, "Qbar", Qbar, qr.rows(), end - start);
+  const auto G = take_checked(backend, call, "Qbar", Qbar, qr.row_axis(), end - start);
   const auto U = take_checked(backend, call, "Rbar", Rbar, k, qr.cols(), true);
   const ThinFactors<Scalar> f(backend, call, qr, gauge);
 
-  const auto sum = backend.scratch().take<Scalar>(qr.rows(), qr.cols());
+  const auto sum = backend.scratch().take<Scalar>(qr.row_axis(), qr.cols());
   const auto leading = sum.col_range(0, k);
   kernels.zero(sum);
   kernels.copy(G, sum.col_range(start, end));

@@ -9,10 +9,11 @@
 
 namespace rangeholder::detail {
 
-/// Names one infinite random matrix. Its entries depend on these two and on their position alone.
+/// Names one infinite random matrix. Its entries depend on the first two and their position alone.
 struct RandomStream {
   std::uint64_t seed;
   std::uint32_t id;
+  Index first_row = 0;  ///< Where a shard of it begins.
 };
 
 /// Our own kernels. They take any strides and empty matrices, and none waits.

@@ -48,12 +48,15 @@ KOKKOS_INLINE_FUNCTION Kokkos::complex<double> normal_pair(Words bits) {
 
 template <class Exec, class T>
 void gaussian(const Exec& exec, RandomStream stream, Index first, Ref<T> G) {
+  const Index odd = stream.first_row % 2;
   for_each_entry(
-      exec, "rangeholder::gaussian", ceil_div(G.rows(), 2), G.cols(),
+      exec, "rangeholder::gaussian", ceil_div(G.rows() + odd, 2), G.cols(),
       RANGEHOLDER_LAMBDA(Index pair, Index j) {
-        const auto normal = normal_pair(random_words(stream, pair, first + j));
-        G(2 * pair, j) = static_cast<T>(normal.real());
-        if (2 * pair + 1 < G.rows()) G(2 * pair + 1, j) = static_cast<T>(normal.imag());
+        const auto normal =
+            normal_pair(random_words(stream, stream.first_row / 2 + pair, first + j));
+        const Index i = 2 * pair - odd;
+        if (i >= 0) G(i, j) = static_cast<T>(normal.real());
+        if (i + 1 < G.rows()) G(i + 1, j) = static_cast<T>(normal.imag());
       });
 }
 
@@ -62,7 +65,8 @@ void gaussian(const Exec& exec, RandomStream stream, Index first, Ref<Kokkos::co
   for_each_entry(
       exec, "rangeholder::complex_gaussian", G.rows(), G.cols(),
       RANGEHOLDER_LAMBDA(Index i, Index j) {
-        const auto normal = normal_pair(random_words(stream, i, first + j)) * 0.7071067811865476;
+        const auto normal =
+            normal_pair(random_words(stream, stream.first_row + i, first + j)) * 0.7071067811865476;
         G(i, j) = Kokkos::complex<T>(static_cast<T>(normal.real()), static_cast<T>(normal.imag()));
       });
 }

@@ -24,7 +24,7 @@ void sketch_pattern(const Exec& exec, RandomStream stream, Index width,
   for_each(
       exec, "rangeholder::sketch::pattern", pattern.cols(), pattern.rows() * pattern.cols(),
       RANGEHOLDER_LAMBDA(Index j) {
-        const Words bits = random_words(stream, j, 0);
+        const Words bits = random_words(stream, stream.first_row + j, 0);
         for (std::uint32_t s = 0; s < sketch_nonzeros; ++s) {
           pattern(s, j) = 2 * group * s + bits.word[s] % (2 * group);
         }

@@ -6,11 +6,6 @@
 namespace rangeholder::detail {
 namespace {
 
-template <class Scalar>
-bool is_compact(ConstRef<Scalar> X) {
-  return is_column_major(X) && (X.cols() <= 1 || X.col_stride() == X.rows());
-}
-
 /// For column-major X and Y.
 template <class Scalar>
 void apply_dense(Backend& backend, ConstRef<Scalar> A, bool as_adjoint, ConstRef<Scalar> X,
@@ -36,8 +31,8 @@ template <class Scalar>
 void Operands<Scalar>::apply(Backend& backend, const Operand<Scalar>& A, bool adjoint,
                              ConstRef<Scalar> X, Ref<Scalar> Y) {
   const char* call = adjoint ? "apply_adjoint" : "apply";
-  check_shape(call, "X", X, adjoint ? A.rows : A.cols, X.cols());
-  check_shape(call, "Y", Y, adjoint ? A.cols : A.rows, X.cols());
+  check_shape(call, "X", X, (adjoint ? A.rows : A.cols).size, X.cols());
+  check_shape(call, "Y", Y, (adjoint ? A.cols : A.rows).size, X.cols());
   auto& kernels = backend.kernels<Scalar>();
   if (X.empty() || Y.empty()) return kernels.zero(Y);
   const Scratch::Frame frame(backend.scratch());
@@ -45,13 +40,14 @@ void Operands<Scalar>::apply(Backend& backend, const Operand<Scalar>& A, bool ad
     return A.dense ? is_column_major(M) : is_compact(M);
   };
   if (!fits(X)) {
-    const auto copy = backend.scratch().take<Scalar>(X.rows(), X.cols());
+    const auto copy = backend.scratch().take<Scalar>(X.row_axis(), X.cols());
     kernels.copy(X, copy);
     X = copy;
   }
-  const auto out = fits(Y) ? Y : backend.scratch().take<Scalar>(Y.rows(), Y.cols());
+  const auto out = fits(Y) ? Y : backend.scratch().take<Scalar>(Y.row_axis(), Y.cols());
   if (A.dense) {
-    apply_dense(backend, *A.dense, adjoint, X, out);
+    apply_dense(backend, A.dense->local(), adjoint, X.local(), out.local());
+    if (X.sharded()) sum_over_processes(backend, out);
   } else {
     A.product(adjoint, X, out);
   }
@@ -81,9 +77,16 @@ void Operands<Scalar>::column_means(Backend& backend, const Operand<Scalar>& A,
   auto& kernels = backend.kernels<Scalar>();
   const Scratch::Frame frame(backend.scratch());
   const auto weights = backend.scratch().take<Scalar>(A.rows, 1);
-  const auto one = ones.row_range(0, std::min<Index>(A.rows, 1));
-  multiply_add(backend, 1 / static_cast<double>(A.rows), ones, one, 0, weights);
-  apply(backend, A, true, weights, mean);
+  const auto one = ones.row_range(0, std::min<Index>(A.rows.size, 1));
+  Processes* const processes = backend.processes();
+  check_same_width(backend, "centered", A.cols.size);
+  const Axis rows = processes != nullptr ? processes->shard(A.rows.size) : A.rows;
+  multiply_add(backend, 1 / static_cast<double>(rows.size), ones, one, 0, weights);
+  {
+    const Backend::Joined alone(backend, nullptr);
+    apply(backend, A, true, weights, mean);
+  }
+  sum_over_processes(backend, mean);
   kernels.conjugate(mean, mean);
 }
 
@@ -108,7 +111,7 @@ Operand<Scalar> Operands<Scalar>::centered(Backend& backend, Operand<Scalar> A,
     const auto now = backend.scratch().take<Scalar>(A.cols, 1);
     const auto share = [&] {
       const Magnitude size = frobenius_norm(backend, now);
-      return static_cast<double>(A.rows) *
+      return static_cast<double>(A.rows.size) *
              std::pow(std::ldexp(size.fraction, size.exponent) / whole->value, 2);
     };
     column_means(backend, A, ones, now);

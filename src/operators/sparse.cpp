@@ -12,7 +12,7 @@ void check_sparse_arrays(Index rows, Index cols, Index offsets, Index columns, I
                                   offsets, " offsets, ", columns, " column indices and ", values,
                                   " values"));
   }
-  check_extents("sparse", "the matrix", ConstRef<float>(nullptr, rows, cols, 1, 1));
+  check_extents("sparse", "the matrix", rows, cols);
 }
 
 namespace {

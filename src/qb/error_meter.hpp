@@ -62,7 +62,9 @@ class ErrorMeter {
   }
 
   /// Whether `sharpen` can give the error to rounding.
-  static bool can_be_exact(const Operand<Scalar>& A) { return A.dense || A.cols <= most_degrees; }
+  static bool can_be_exact(const Operand<Scalar>& A) {
+    return A.dense || A.cols.size <= most_degrees;
+  }
 
   /// Narrows the interval until it is `enough`. An operator is applied to `budget` columns at most.
   Interval sharpen(Index budget, const std::function<bool(const Interval&)>& enough) {
@@ -70,7 +72,7 @@ class ErrorMeter {
       const Index degrees = 4 * columns_ * parts<Scalar>;
       if (A_.dense) return exactly(by_tiles(*A_.dense));
       if (degrees > std::min(budget, most_degrees)) break;
-      if (A_.cols <= degrees) return exactly(by_columns());
+      if (job_.cols <= degrees) return exactly(by_columns());
       probe_up_to(degrees);
     }
     return probed();
@@ -118,20 +120,29 @@ class ErrorMeter {
   double by_columns() const {
     Scratch& scratch = job_.backend.scratch();
     double squares = 0;
-    for (Index first = 0, width = 0; first < A_.cols; first += width) {
+    for (Index first = 0, width = 0; first < job_.cols; first += width) {
       const Scratch::Frame frame(scratch);
-      width = std::min(job_.stream_width(A_), A_.cols - first);
+      width = std::min(job_.stream_width(A_), job_.cols - first);
       const auto unit_columns = scratch.take<Scalar>(A_.cols, width);
       const auto Z = scratch.take<Scalar>(A_.rows, width);
       job_.backend.kernels<Scalar>().identity(first, unit_columns);
       job_.apply(A_, unit_columns, Z);
-      factors_.left.subtract_times(job_.backend, factors_.right.col_range(first, first + width), Z);
+      const auto W = unsharded(job_.backend, factors_.right.col_range(first, first + width));
+      factors_.left.subtract_times(job_.backend, W, Z);
       squares += job_.squares(Z);
     }
     return squares;
   }
 
   double by_tiles(ConstRef<Scalar> A) const {
+    double squares = own_tiles(A.local(), factors_.left.Q.local(), factors_.right.local());
+    combine_squares(job_.backend, true, &squares, 1);
+    return squares;
+  }
+
+  double own_tiles(ConstRef<Scalar> A, ConstRef<Scalar> left, ConstRef<Scalar> right) const {
+    if (A.empty()) return 0;
+    const Backend::Joined alone(job_.backend, nullptr);
     const Index tile_entries = std::max<Index>(64 * (A.rows() + A.cols()), 1 << 16);
     const Index tile_rows = std::min(A.rows(), static_cast<Index>(std::sqrt(tile_entries)));
     const Index tile_cols = tile_entries / tile_rows;
@@ -142,8 +153,8 @@ class ErrorMeter {
         const Index rows = std::min(tile_entries / cols, A.rows() - i);
         const Scratch::Frame frame(job_.backend.scratch());
         const auto tile = take_copy(job_.backend, A.block(i, j, rows, cols));
-        subtract_product(job_.backend, factors_.left.Q.row_range(i, i + rows),
-                         factors_.right.col_range(j, j + cols), tile);
+        subtract_product(job_.backend, left.row_range(i, i + rows), right.col_range(j, j + cols),
+                         tile);
         squares += job_.squares(tile);
       }
     }

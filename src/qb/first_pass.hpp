@@ -28,14 +28,14 @@ struct FirstPass {
   FirstPass(const Job& job, ConstRef<Scalar> A) {
     const Index count =
         std::min({first_sketch_samples, job.full_rank() / 3, job.limit + job.limit / 4 + 8});
-    if (!job.backend.queue().on_host() || !has_blas_layout(A) || count < 32 ||
-        !Sampler<Scalar>::is_sparse(job, A, count))
+    if (!job.backend.queue().on_host() || !everywhere(job.backend, has_blas_layout(A)) ||
+        count < 32 || !Sampler<Scalar>::is_sparse(job, A, count))
       return;
     Scratch& scratch = job.backend.scratch();
     auto& kernels = job.backend.kernels<Scalar>();
-    const auto Y = scratch.take<Scalar>(A.rows(), Sampler<Scalar>::sketch_width(count));
-    const auto G = scratch.take<Scalar>(A.cols(), 32 / parts<Scalar>);
-    const auto Z = scratch.take<Scalar>(A.rows(), G.cols());
+    const auto Y = scratch.take<Scalar>(A.row_axis(), Sampler<Scalar>::sketch_width(count));
+    const auto G = scratch.take<Scalar>(A.col_axis(), 32 / parts<Scalar>);
+    const auto Z = scratch.take<Scalar>(A.row_axis(), G.cols());
     const auto total = scratch.take<double>(1, 1);
     kernels.sparse_signs(job.stream(estimate_stream), G);
     kernels.sketch_twice(A, job.stream(sketch_stream), Y, job.stream(estimate_stream), Z, total);

@@ -123,7 +123,7 @@ void rebuild_basis(const Job& job, const Operand<Scalar>& A, Index size,
 template <class Scalar>
 void basis_of_all_columns(const Job& job, const Operand<Scalar>& A, Reflectors<Scalar>& basis) {
   rebuild_basis<Scalar>(
-      job, A, A.cols,
+      job, A, job.cols,
       [&](Index first, Ref<Scalar> W) { job.backend.kernels<Scalar>().identity(first, W); }, basis);
 }
 

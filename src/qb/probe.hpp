@@ -38,8 +38,8 @@ struct Probe {
   /// Gaussian one, but bounds nothing.
   Probe(const Job& job, ConstRef<Scalar> A, Index degrees, StreamId id,
         Sketch kind = Sketch::gaussian)
-      : G(job.backend.scratch().take<Scalar>(A.cols(), degrees / parts<Scalar>)),
-        Z(job.backend.scratch().take<Scalar>(A.rows(), G.cols())),
+      : G(job.backend.scratch().take<Scalar>(A.col_axis(), degrees / parts<Scalar>)),
+        Z(job.backend.scratch().take<Scalar>(A.row_axis(), G.cols())),
         weight(kind == Sketch::gaussian ? static_cast<double>(G.cols()) : sketch_nonzeros),
         factor(kind == Sketch::gaussian ? probe_factor(degrees) : HUGE_VAL) {
     auto& kernels = job.backend.kernels<Scalar>();

@@ -24,14 +24,14 @@ struct LeftFactor {
     if (basis == nullptr) return take_product(backend, adjoint(Q), X);
     const auto C = take_copy(backend, X);
     basis->apply_adjoint(backend, C);
-    return C.row_range(0, rank);
+    return unsharded(backend, C.row_range(0, rank));
   }
 
   /// Z = Z - Q W.
   void subtract_times(Backend& backend, ConstRef<Scalar> W, Ref<Scalar> Z) const {
     if (basis == nullptr) return subtract_product(backend, Q, W, Z);
     const Scratch::Frame frame(backend.scratch());
-    const auto product = backend.scratch().take<Scalar>(Z.rows(), Z.cols());
+    const auto product = backend.scratch().take<Scalar>(Z.row_axis(), Z.cols());
     times(backend, W, product);
     backend.kernels<Scalar>().add(-1, product, Z);
   }

@@ -1,5 +1,6 @@
 // What a user can do with a finished factorisation.
 
+#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/range_finder.hpp>
 
 #include "dense/checks.hpp"
@@ -27,37 +28,47 @@ namespace detail {
 
 template <class Scalar>
 Range<Scalar> Range<Scalar>::clone(Backend& backend) const {
-  return {basis.clone(backend), status, error, error_kind, generation};
+  return {basis.clone(backend), status, error, error_kind, generation, cols, distribution};
 }
 
 template <class Scalar>
 void Range<Scalar>::q(Backend& backend, Ref<Scalar> Q) const {
-  check_shape("Qb::q", "Q", Q, basis.rows(), basis.size());
-  update_in_blas_layout(backend, Q, [&](Ref<Scalar> X) { basis.form(backend, 0, X); });
+  collectively(backend, row_processes(), [&] {
+    Q = checked_part("Qb::q", "Q", Q, basis.row_axis(), basis.size());
+    update_in_blas_layout(backend, Q, [&](Ref<Scalar> X) { basis.form(backend, 0, X); });
+  });
 }
 
 template <class Scalar>
 void Range<Scalar>::apply_q(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y) const {
-  check_shape("Qb::apply_q", "X", X, basis.size(), X.cols());
-  check_shape("Qb::apply_q", "Y", Y, basis.rows(), X.cols());
-  auto& kernels = backend.kernels<Scalar>();
-  const Scratch::Frame frame(backend.scratch());
-  const auto top = take_copy(backend, X);  // X may be a part of Y.
-  update_in_blas_layout(backend, Y, [&](Ref<Scalar> C) {
-    kernels.copy(top, C.row_range(0, top.rows()));
-    kernels.zero(C.row_range(top.rows(), C.rows()));
-    basis.apply(backend, C);
+  collectively(backend, row_processes(), [&] {
+    constexpr const char* call = "Qb::apply_q";
+    check_same_width(backend, call, X.cols());
+    check_shape(call, "X", X, basis.size(), X.cols());
+    Y = checked_part(call, "Y", Y, basis.row_axis(), X.cols());
+    auto& kernels = backend.kernels<Scalar>();
+    const Scratch::Frame frame(backend.scratch());
+    const auto top = take_copy(backend, X);  // X may be a part of Y.
+    update_in_blas_layout(backend, Y, [&](Ref<Scalar> C) {
+      kernels.copy(top, C.row_range(0, top.rows()));
+      kernels.zero(C.row_range(top.rows(), C.rows()));
+      basis.apply(backend, C);
+    });
   });
 }
 
 template <class Scalar>
 void Range<Scalar>::apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y) const {
-  check_shape("Qb::apply_qh", "X", X, basis.rows(), X.cols());
-  check_shape("Qb::apply_qh", "Y", Y, basis.size(), X.cols());
-  const Scratch::Frame frame(backend.scratch());
-  const auto C = take_copy(backend, X);
-  basis.apply_adjoint(backend, C);
-  backend.kernels<Scalar>().copy(C.row_range(0, Y.rows()), Y);
+  collectively(backend, row_processes(), [&] {
+    constexpr const char* call = "Qb::apply_qh";
+    check_same_width(backend, call, X.cols());
+    X = checked_part(call, "X", X, basis.row_axis(), X.cols());
+    check_shape(call, "Y", Y, basis.size(), X.cols());
+    const Scratch::Frame frame(backend.scratch());
+    const auto C = take_copy(backend, X);
+    basis.apply_adjoint(backend, C);
+    backend.kernels<Scalar>().copy(C.row_range(0, Y.rows()), Y);
+  });
 }
 
 template <class Scalar>

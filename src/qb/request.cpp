@@ -12,27 +12,6 @@ namespace {
 /// An estimate from 8 random columns is within this factor of a norm, but for odds of 1e-12.
 constexpr double survey_factor = 64;
 
-void check_arguments(const char* call, const Target& target, const Options& options, Index rows,
-                     Index cols) {
-  const auto require_not_negative = [call](const char* name, auto value) {
-    if (!(value >= 0)) {
-      throw InvalidArgument(message(call, name, " is ", value, ", but must be zero or more"));
-    }
-  };
-  require_not_negative("the tolerance", target.tolerance);
-  require_not_negative("the rank", target.rank);
-  require_not_negative("options.max_rank", options.max_rank);
-  require_not_negative("options.block_size", options.block_size);
-  require_not_negative("options.power_iterations", options.power_iterations.value_or(0));
-  require_not_negative("the number of rows", rows);
-  require_not_negative("the number of columns", cols);
-  if (target.kind == Target::Kind::rank && target.norm == Norm::spectral) {
-    throw InvalidArgument(
-        message(call, "a fixed rank has no tolerance to take in the spectral norm"));
-  }
-  check_extents(call, "A", ConstRef<float>(nullptr, rows, cols, 1, 1));
-}
-
 /// Sums need room above |A|, and entries of the residual need it below.
 template <class Scalar>
 int shift_for(Magnitude norm) {
@@ -44,15 +23,29 @@ int shift_for(Magnitude norm) {
 
 }  // namespace
 
+void check_request(const char* call, const Target& target, const Options& options) {
+  check_not_negative(call, "the tolerance", target.tolerance);
+  check_not_negative(call, "the rank", target.rank);
+  check_not_negative(call, "options.max_rank", options.max_rank);
+  check_not_negative(call, "options.block_size", options.block_size);
+  check_not_negative(call, "options.power_iterations", options.power_iterations.value_or(0));
+  if (target.kind == Target::Kind::rank && target.norm == Norm::spectral) {
+    throw InvalidArgument(
+        message(call, "a fixed rank has no tolerance to take in the spectral norm"));
+  }
+}
+
 template <class Scalar>
 Request<Scalar>::Request(Backend& backend, const char* call, const Operand<Scalar>& A,
                          const Target& target, const Options& options, Plan plan, Index known_rank,
                          std::uint64_t generation)
-    : A_(A), target_(target), job_{backend, options, call, A.rows, A.cols, epsilon<Scalar>} {
-  check_arguments(call, target, options, A.rows, A.cols);
+    : A_(A),
+      target_(target),
+      job_{backend, options, call, A.rows.size, A.cols.size, epsilon<Scalar>} {
   job_.fixed_rank = target.kind == Target::Kind::rank;
   job_.absolute = target.kind == Target::Kind::absolute;
-  job_.limit = std::min({A.rows, A.cols, options.max_rank, job_.fixed_rank ? target.rank : A.rows});
+  job_.limit =
+      std::min({job_.full_rank(), options.max_rank, job_.fixed_rank ? target.rank : job_.rows});
   job_.least = std::min(known_rank, job_.limit);
   job_.seed = options.seed + generation * 0x9E3779B97F4A7C15;
   if (A.dense) {
@@ -124,7 +117,7 @@ template <class Scalar>
 double Request<Scalar>::worst_underflow() const {
   using Limits = std::numeric_limits<Real<Scalar>>;
   if (shift_ >= 0) return 0;
-  const double entries = static_cast<double>(A_.rows) * static_cast<double>(A_.cols);
+  const double entries = static_cast<double>(job_.rows) * static_cast<double>(job_.cols);
   return std::ldexp(2 * std::sqrt(entries), Limits::min_exponent - Limits::digits - shift_);
 }
 

@@ -10,7 +10,10 @@ namespace rangeholder::detail {
 
 enum class Plan { sample, deflate };
 
-/// A user's call, checked and translated: into a Job on the way in, and from its Verdict to a
+/// Throws InvalidArgument for a wrong target or option.
+void check_request(const char* call, const Target& target, const Options& options);
+
+/// A checked call, translated: into a Job on the way in, and from its Verdict to a
 /// result on the way out.
 ///
 /// The algorithms work on A as it is unless its norm is within a few digits of overflow or

@@ -51,7 +51,7 @@ class Sampler {
   /// gathers well only down columns.
   static Index pass_cost(const Job& job, ConstRef<Scalar> A) {
     if (job.backend.queue().on_host()) return 32;
-    return A.row_stride() == 1 ? 128 : 512;
+    return everywhere(job.backend, A.row_stride() == 1) ? 128 : 512;
   }
 
   /// Mixing costs as much as a Gaussian sample of the sketch.

@@ -6,6 +6,7 @@
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
 #include "dense/triangular.hpp"
+#include "distribution/arguments.hpp"
 
 namespace rangeholder::detail {
 namespace {
@@ -21,6 +22,15 @@ void make_diagonal_real(Backend& backend, Ref<Scalar> R) {
   backend.kernels<Real<Scalar>>().zero({imag, R.rows(), 1, 2 * (R.col_stride() + 1), 1});
 }
 
+template <class Scalar>
+Axis whole_rows(Backend& backend, const char* call, const Distribution& distribution,
+                ConstRef<Scalar> A) {
+  if (distribution.shards_columns()) {
+    throw Unsupported(message(call, "a QR that grows by columns can be sharded only by rows"));
+  }
+  return whole_shape<Scalar>(backend, call, distribution, A.rows(), A.cols()).rows;
+}
+
 }  // namespace
 
 void check_range(const char* call, Index start, Index end, Index limit) {
@@ -31,10 +41,14 @@ void check_range(const char* call, Index start, Index end, Index limit) {
 }
 
 template <class Scalar>
-CompactQr<Scalar>::CompactQr(Reflectors<Scalar> reflectors) : reflectors_(std::move(reflectors)) {}
+CompactQr<Scalar>::CompactQr(Distribution distribution, Reflectors<Scalar> reflectors)
+    : distribution_(std::move(distribution)), reflectors_(std::move(reflectors)) {}
 
 template <class Scalar>
-CompactQr<Scalar>::CompactQr(Backend& backend, ConstRef<Scalar> A) : reflectors_(A.rows()) {
+CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution, ConstRef<Scalar> A)
+    : distribution_(distribution),
+      reflectors_(whole_rows(backend, "householder_qr", distribution, A)) {
+  A = A.over(row_axis(), A.cols());
   check_entries(backend, "householder_qr", "A", A, headroom);
   append_checked(backend, A);
 }
@@ -42,9 +56,13 @@ CompactQr<Scalar>::CompactQr(Backend& backend, ConstRef<Scalar> A) : reflectors_
 // Q R = (Q D) (D^H R) = H (T D^H R), where Q D = H T and the phases D make R's diagonal real. The
 // state is then the one that factoring the product would give.
 template <class Scalar>
-CompactQr<Scalar>::CompactQr(Backend& backend, ConstRef<Scalar> Q, ConstRef<Scalar> R)
-    : reflectors_(Q.rows()) {
+CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution, ConstRef<Scalar> Q,
+                             ConstRef<Scalar> R)
+    : distribution_(distribution),
+      reflectors_(whole_rows(backend, "householder_qr_from_factors", distribution, Q)) {
   constexpr const char* call = "householder_qr_from_factors";
+  check_same_width(backend, call, R.cols());
+  Q = Q.over(row_axis(), Q.cols());
   const Index s = Q.cols();
   const Index n = R.cols();
   const Index k = std::min(rows(), n);
@@ -65,7 +83,7 @@ CompactQr<Scalar>::CompactQr(Backend& backend, ConstRef<Scalar> Q, ConstRef<Scal
   }
 
   const ConstRef<Scalar> phases(R.data(), s, 1, R.row_stride() + R.col_stride(), 1);
-  const auto left = backend.scratch().take<Scalar>(rows(), k);
+  const auto left = backend.scratch().take<Scalar>(row_axis(), k);
   kernels.zero(left.col_range(s, k));  // Zero reflectors keep their place.
   kernels.copy(Q, left.col_range(0, s));
   kernels.apply_phases(phases, false, left.col_range(0, s).transposed());
@@ -86,6 +104,18 @@ CompactQr<Scalar>::CompactQr(Backend& backend, ConstRef<Scalar> Q, ConstRef<Scal
 }
 
 template <class Scalar>
+void CompactQr<Scalar>::check_in_step(Backend& backend, const char* call, Index start, Index end,
+                                      Gauge gauge) const {
+  if (backend.processes() == nullptr) return;
+  backend.processes()->require_same(
+      call, {{"the factorisation's number of columns", static_cast<double>(cols_)},
+             {"the number of columns reserved", static_cast<double>(reflectors_.capacity())},
+             {"the first column", static_cast<double>(start)},
+             {"the number of columns", static_cast<double>(end - start)},
+             {"whether the gauge is raw", gauge == Gauge::raw ? 1.0 : 0.0}});
+}
+
+template <class Scalar>
 void CompactQr<Scalar>::check_earlier(const char* call, Index cols) const {
   if (cols < 0 || cols > cols_) {
     throw InvalidArgument(message(call, "cols is ", cols, ", but must be from 0 to ", cols_));
@@ -95,7 +125,7 @@ void CompactQr<Scalar>::check_earlier(const char* call, Index cols) const {
 template <class Scalar>
 CompactQr<Scalar> CompactQr<Scalar>::leading(Index cols) const {
   check_earlier("HouseholderQr::leading", cols);
-  CompactQr earlier(reflectors_.share());
+  CompactQr earlier(distribution_, reflectors_.share());
   earlier.R_ = R_;
   earlier.cols_ = cols_;
   earlier.sharers_ = sharers_;
@@ -123,11 +153,8 @@ void CompactQr<Scalar>::own_storage(Backend& backend) {
 
 template <class Scalar>
 void CompactQr<Scalar>::reserve(Backend& backend, Index cols) {
-  if (cols < 0)
-    throw InvalidArgument(
-        message("HouseholderQr::reserve", "cols is ", cols, ", but must be zero or more"));
-  check_extents("HouseholderQr::reserve", "the matrix",
-                ConstRef<Scalar>(nullptr, rows(), cols, 1, 1));
+  check_not_negative("HouseholderQr::reserve", "cols", cols);
+  check_extents("HouseholderQr::reserve", "the matrix", row_axis().count, cols);
   own_storage(backend);
   reserve_r(backend, cols);
   reflectors_.reserve(backend, cols);
@@ -135,7 +162,7 @@ void CompactQr<Scalar>::reserve(Backend& backend, Index cols) {
 
 template <class Scalar>
 CompactQr<Scalar> CompactQr<Scalar>::clone(Backend& backend) const {
-  CompactQr copy(reflectors_.clone(backend));
+  CompactQr copy(distribution_, reflectors_.clone(backend));
   copy.reserve_r(backend, cols_);
   backend.kernels<Scalar>().copy_upper(R_.ref, 0, copy.R_.ref);
   copy.cols_ = cols_;
@@ -153,7 +180,8 @@ void CompactQr<Scalar>::reserve_r(Backend& backend, Index cols) {
 template <class Scalar>
 void CompactQr<Scalar>::append(Backend& backend, ConstRef<Scalar> block) {
   constexpr const char* call = "HouseholderQr::append_columns";
-  check_shape(call, "block", block, rows(), block.cols());
+  check_in_step(backend, call, 0, block.cols(), Gauge::raw);
+  block = checked_part(call, "block", block, row_axis(), block.cols());
   check_entries(backend, call, "block", block, headroom);
   own_storage(backend);
   append_checked(backend, block);
@@ -183,6 +211,7 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
       kernels.copy(block.col_range(width, block.cols()), rest);
       reflectors_.apply_adjoint(backend, rest);
     }
+    if (backend.processes() != nullptr) backend.processes()->roll_call();  // All commit, or none.
   } catch (...) {
     reflectors_.truncate(k);
     throw;
@@ -198,8 +227,10 @@ ConstRef<Scalar> CompactQr<Scalar>::diagonal() const {
 template <class Scalar>
 void CompactQr<Scalar>::q_columns(Backend& backend, Index start, Index end, Ref<Scalar> Q,
                                   Gauge gauge) const {
-  check_range("HouseholderQr::q_columns", start, end, size());
-  check_shape("HouseholderQr::q_columns", "Q", Q, rows(), end - start);
+  constexpr const char* call = "HouseholderQr::q_columns";
+  check_range(call, start, end, size());
+  check_in_step(backend, call, start, end, gauge);
+  Q = checked_part(call, "Q", Q, row_axis(), end - start);
   update_in_blas_layout(backend, Q, [&](Ref<Scalar> X) { reflectors_.form(backend, start, X); });
   if (gauge == Gauge::positive_diagonal) {
     backend.kernels<Scalar>().apply_phases(diagonal().row_range(start, end), false, Q.transposed());
@@ -223,26 +254,35 @@ void CompactQr<Scalar>::solve(Backend& backend, ConstRef<Scalar> B, Ref<Scalar> 
     throw InvalidArgument(message(call, "the matrix is ", rows(), " x ", cols_,
                                   ", but must have no more columns than rows"));
   }
-  check_shape(call, "the right-hand side", B, rows(), B.cols());
+  check_in_step(backend, call, 0, B.cols(), Gauge::raw);
+  B = checked_part(call, "the right-hand side", B, row_axis(), B.cols());
   check_shape(call, "X", X, cols_, B.cols());
   checked_norm(backend, call, "rhs", B, headroom);
   const auto R = R_.ref.block(0, 0, cols_, cols_);
   check_full_rank(backend, call, R, rows());
   const Scratch::Frame frame(backend.scratch());
-  const auto C = backend.scratch().take<Scalar>(rows(), B.cols());
+  const auto C = backend.scratch().take<Scalar>(row_axis(), B.cols());
   backend.kernels<Scalar>().copy(B, C);
   reflectors_.apply_adjoint(backend, C);
-  solve_upper(backend, Side::left, Op::none, R, C.row_range(0, cols_));
-  if (!std::isfinite(frobenius_norm(backend, C).fraction)) {
+  const auto top = unsharded(backend, C.row_range(0, cols_));
+  solve_upper(backend, Side::left, Op::none, R, top);
+  if (!std::isfinite(frobenius_norm(backend, top).fraction)) {
     throw InvalidArgument(message(call, "the solution overflows; scale the right-hand side down"));
   }
-  backend.kernels<Scalar>().copy(C.row_range(0, cols_), X);
+  backend.kernels<Scalar>().copy(top, X);
+}
+
+template <class Scalar>
+Ref<Scalar> CompactQr<Scalar>::checked_target(Backend& backend, const char* call, Ref<Scalar> C,
+                                              Gauge gauge) const {
+  check_extents(call, "C", C.rows(), C.cols());
+  check_in_step(backend, call, 0, C.cols(), gauge);
+  return checked_part(call, "C", C, row_axis(), C.cols());
 }
 
 template <class Scalar>
 void CompactQr<Scalar>::apply_full_q(Backend& backend, Ref<Scalar> C, Gauge gauge) const {
-  check_shape("HouseholderQr::apply_full_q", "C", C, rows(), C.cols());
-  check_extents("HouseholderQr::apply_full_q", "C", C);
+  C = checked_target(backend, "HouseholderQr::apply_full_q", C, gauge);
   if (gauge == Gauge::positive_diagonal) {
     backend.kernels<Scalar>().apply_phases(diagonal(), false, C.row_range(0, size()));
   }
@@ -251,8 +291,7 @@ void CompactQr<Scalar>::apply_full_q(Backend& backend, Ref<Scalar> C, Gauge gaug
 
 template <class Scalar>
 void CompactQr<Scalar>::apply_full_qh(Backend& backend, Ref<Scalar> C, Gauge gauge) const {
-  check_shape("HouseholderQr::apply_full_qh", "C", C, rows(), C.cols());
-  check_extents("HouseholderQr::apply_full_qh", "C", C);
+  C = checked_target(backend, "HouseholderQr::apply_full_qh", C, gauge);
   update_in_blas_layout(backend, C, [&](Ref<Scalar> X) { reflectors_.apply_adjoint(backend, X); });
   if (gauge == Gauge::positive_diagonal) {
     backend.kernels<Scalar>().apply_phases(diagonal(), true, C.row_range(0, size()));

@@ -43,10 +43,10 @@ auto Reflectors<Scalar>::copy_block(Backend& backend, const Block& old, Index ca
     -> Block {
   auto [memory, all] =
       storage_ != nullptr
-          ? Owned<Scalar>{nullptr, storage_->take<Scalar>(rows_ + capacity, capacity)}
-          : backend.allocate<Scalar>("rangeholder::reflectors", rows_ + capacity, capacity);
+          ? Owned<Scalar>{nullptr, storage_->take<Scalar>(rows_.count + capacity, capacity)}
+          : backend.allocate<Scalar>("rangeholder::reflectors", rows_.count + capacity, capacity);
   const Ref<Scalar> V(all.data(), rows_, capacity);
-  const Ref<Scalar> T(all.data() + rows_ * capacity, capacity, capacity);
+  const Ref<Scalar> T(all.data() + rows_.count * capacity, capacity, capacity);
   const Block block{std::move(memory), V, T, old.first, old.last};
   auto& kernels = backend.kernels<Scalar>();
   kernels.zero(T);  // Nothing writes below its diagonal afterwards.
@@ -70,7 +70,7 @@ Reflectors<Scalar> Reflectors<Scalar>::clone(Backend& backend) const {
 
 template <class Scalar>
 void Reflectors<Scalar>::reserve(Backend& backend, Index capacity) {
-  for (Index more = 0; (more = std::min(capacity, rows_) - this->capacity()) > 0;) {
+  for (Index more = 0; (more = std::min(capacity, rows()) - this->capacity()) > 0;) {
     if (blocks_.empty() || blocks_.back().V.cols() >= block_width) {
       blocks_.push_back(copy_block(backend, {}, std::min(more, block_width)));
     } else {
@@ -116,7 +116,7 @@ void Reflectors<Scalar>::factor_staged(Backend& backend, Index width, Ref<Scalar
     backend.provider<Scalar>().factor_panel(V2, T2);
   }
   if (!R.empty()) kernels.copy_upper(columns, size_, R);
-  kernels.make_unit_lower(old, columns.row_range(block.first, rows_));
+  kernels.make_unit_lower(old, columns.row_range(block.first, rows()));
   if (old > 0) {
     // (I - V1 T1 V1^H) (I - V2 T2 V2^H) = I - V T V^H, with T12 = -T1 (V1^H V2) T2.
     const Scratch::Frame frame(backend.scratch());
@@ -135,7 +135,8 @@ void Reflectors<Scalar>::apply(Backend& backend, Ref<Scalar> C, Index first) con
     const Block& H = blocks_[b];
     if (H.last <= first) break;
     const Index from = std::max(first, H.first);
-    reflect(backend, H.v(from, H.last), H.t(from, H.last), C.row_range(from, rows_), rows_ - from);
+    reflect(backend, H.v(from, H.last), H.t(from, H.last), C.row_range(from, rows()),
+            rows() - from);
   }
 }
 
@@ -145,8 +146,8 @@ void Reflectors<Scalar>::apply_adjoint(Backend& backend, Ref<Scalar> C, Index fi
     const Block& H = blocks_[b];
     const Index from = std::max(first, H.first);
     if (from >= H.last) continue;
-    reflect(backend, H.v(from, H.last), adjoint(H.t(from, H.last)), C.row_range(from, rows_),
-            rows_ - from);
+    reflect(backend, H.v(from, H.last), adjoint(H.t(from, H.last)), C.row_range(from, rows()),
+            rows() - from);
   }
 }
 
@@ -160,7 +161,7 @@ void Reflectors<Scalar>::form(Backend& backend, Index first, Ref<Scalar> Q) cons
     const Block& H = blocks_[b];
     const Index end = std::min(H.last, first + Q.cols());
     if (end <= H.first) continue;
-    const auto C = Q.row_range(H.first, rows_);
+    const auto C = Q.row_range(H.first, rows());
     const auto V = H.v(H.first, end);
     const Index own = std::max<Index>(H.first - first, 0);
     const Index later = std::max<Index>(end - first, 0);

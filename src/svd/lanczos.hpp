@@ -16,7 +16,7 @@ template <class Scalar>
 class Lanczos {
  public:
   Lanczos(const Job& job, const Operand<Scalar>& A, const Factors<Scalar>& factors)
-      : job_(job), A_(A), factors_(factors), wide_(A.rows < A.cols) {}
+      : job_(job), A_(A), factors_(factors), wide_(job.rows < job.cols) {}
 
   /// Steps until the upper end is at most `goal`, or within 5% of the estimate, or the estimate
   /// alone is over `hopeless`.
@@ -27,8 +27,8 @@ class Lanczos {
     const Index width = std::min<Index>(n, 32);
     const Scratch::Frame frame(backend.scratch());
     const Scratch::Frame held(backend.held());
-    Reflectors<Scalar> krylov(n, &backend.held());
-    const auto X = backend.scratch().take<Scalar>(n, width);
+    Reflectors<Scalar> krylov(wide_ ? A_.rows : A_.cols, &backend.held());
+    const auto X = backend.scratch().take<Scalar>(krylov.row_axis(), width);
     const auto H = backend.scratch().take<Scalar>(width * (most_steps + 1), width * most_steps);
     kernels.zero(H);
     kernels.gaussian(job_.fresh_stream(), 0, krylov.stage(backend, width));

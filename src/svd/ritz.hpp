@@ -61,7 +61,7 @@ class Ritz {
   /// One step of subspace iteration, to a basis of another size: its leading right vectors, and
   /// random ones if those are too few, go through A. This object is of no use afterwards.
   void iterate(const Operand<Scalar>& A, Index new_size, Reflectors<Scalar>& basis) const {
-    if (new_size == A.cols) return basis_of_all_columns(job_, A, basis);
+    if (new_size == job_.cols) return basis_of_all_columns(job_, A, basis);
     const RandomStream stream = job_.fresh_stream();
     rebuild_basis<Scalar>(
         job_, A, new_size,
@@ -76,8 +76,9 @@ class Ritz {
 
  private:
   static Ref<Scalar> take_adjoint(Backend& backend, Ref<Scalar> B) {
-    const bool in_place = B.col_stride() == 1 && B.row_stride() >= B.cols();
-    const auto C = in_place ? B.transposed() : backend.scratch().take<Scalar>(B.cols(), B.rows());
+    const bool in_place = B.col_stride() == 1 && B.row_stride() >= B.local().cols();
+    const auto C =
+        in_place ? B.transposed() : backend.scratch().take<Scalar>(B.col_axis(), B.rows());
     if (!in_place || is_complex<Scalar>) backend.kernels<Scalar>().conjugate(B.transposed(), C);
     return C;
   }
@@ -110,7 +111,7 @@ inline Index subspace_size(const Job& job, Index wanted) {
 template <class Scalar>
 void start_subspace(const Job& job, const Operand<Scalar>& A, Index size,
                     Reflectors<Scalar>& basis) {
-  if (size == A.cols) return basis_of_all_columns(job, A, basis);
+  if (size == job.cols) return basis_of_all_columns(job, A, basis);
   Options quiet = job.options;
   quiet.on_block = nullptr;
   quiet.block_size = 0;

@@ -1,10 +1,23 @@
+if(RANGEHOLDER_ENABLE_TPETRA)
+  set(RANGEHOLDER_ENABLE_MPI ON)
+  if(NOT TARGET Tpetra::all_libs)
+    find_package(Trilinos REQUIRED COMPONENTS Tpetra)
+  endif()
+endif()
+
 # A parent project may already have Kokkos. Any version from 3.4 will do, so none is asked for.
 if(NOT TARGET Kokkos::kokkos)
   find_package(Kokkos REQUIRED)
   message(STATUS "Found Kokkos: ${Kokkos_DIR} (${Kokkos_DEVICES})")
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/trilinos.cmake)
 
 find_package(LAPACK REQUIRED)
+
+if(RANGEHOLDER_ENABLE_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)  # We use only the C interface.
+  find_package(MPI REQUIRED COMPONENTS CXX)
+endif()
 
 if(RANGEHOLDER_ENABLE_SERIAL AND SERIAL IN_LIST Kokkos_DEVICES
    AND Kokkos_DEVICES MATCHES "OPENMP|THREAD|HPX")

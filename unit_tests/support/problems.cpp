@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdlib>
 
 namespace rangeholder::test {
 namespace {
@@ -75,6 +76,11 @@ Made random_matrix(Generator& random, double tolerance) {
 }
 
 }  // namespace
+
+int trials() {
+  const char* requested = std::getenv("RANGEHOLDER_TEST_TRIALS");
+  return requested != nullptr ? std::atoi(requested) : 120;
+}
 
 Problem random_problem(Generator& random, double eps) {
   // From 10 eps to 1, with a share at the edge of the promise.

@@ -16,6 +16,9 @@ struct Problem {
   bool must_converge;
 };
 
+/// How many problems a property test tries: RANGEHOLDER_TEST_TRIALS, or 120.
+int trials();
+
 /// A random shape, spectrum or structure, scale, target and set of options.
 Problem random_problem(Generator& random, double eps);
 

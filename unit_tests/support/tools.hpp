@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -12,6 +13,8 @@ namespace rangeholder::test {
 struct Events {
   std::vector<std::string> allocations;  ///< Their labels.
   std::uint64_t allocated_bytes = 0;
+  std::int64_t live_bytes = 0;
+  std::int64_t peak_bytes = 0;
   int kernels = 0;
   std::set<std::uint32_t> instances;  ///< Kokkos's numbers for those that ran the kernels.
   std::uint64_t copied_bytes = 0;
@@ -38,6 +41,11 @@ Events watch(const Work& work) {
     if (bytes == 0) return;
     events_seen.allocations.emplace_back(label);
     events_seen.allocated_bytes += bytes;
+    events_seen.live_bytes += static_cast<std::int64_t>(bytes);
+    events_seen.peak_bytes = std::max(events_seen.peak_bytes, events_seen.live_bytes);
+  });
+  tools::set_deallocate_data_callback([](Space, const char*, const void*, std::uint64_t bytes) {
+    events_seen.live_bytes -= static_cast<std::int64_t>(bytes);
   });
   tools::set_begin_deep_copy_callback(
       [](Space, const char*, const void*, Space, const char*, const void*, std::uint64_t bytes) {

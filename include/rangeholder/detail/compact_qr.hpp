@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <rangeholder/detail/reflectors.hpp>
+#include <rangeholder/distribution.hpp>
 #include <rangeholder/types.hpp>
 
 namespace rangeholder::detail {
@@ -9,16 +10,23 @@ namespace rangeholder::detail {
 /// Throws InvalidArgument unless 0 <= start <= end <= limit.
 void check_range(const char* call, Index start, Index end, Index limit);
 
-/// The compiled part of HouseholderQr, which documents the operations.
+/// The compiled part of HouseholderQr, which documents the operations and makes them collective.
+/// Matrices of m rows come as this process's shard of them, and every process has all of R.
 template <class Scalar>
 class CompactQr {
  public:
-  CompactQr(Backend& backend, ConstRef<Scalar> A);
-  CompactQr(Backend& backend, ConstRef<Scalar> Q, ConstRef<Scalar> R);
+  CompactQr(Backend& backend, const Distribution& distribution, ConstRef<Scalar> A);
+  CompactQr(Backend& backend, const Distribution& distribution, ConstRef<Scalar> Q,
+            ConstRef<Scalar> R);
 
   Index rows() const { return reflectors_.rows(); }
   Index cols() const { return cols_; }
   Index size() const { return reflectors_.size(); }
+  Axis row_axis() const { return reflectors_.row_axis(); }
+  Processes* processes() const { return distribution_.processes(); }
+
+  /// Throws InvalidArgument unless every process has this state, and asks the same of it.
+  void check_in_step(Backend& backend, const char* call, Index start, Index end, Gauge gauge) const;
 
   CompactQr clone(Backend& backend) const;
   CompactQr leading(Index cols) const;
@@ -33,13 +41,15 @@ class CompactQr {
   void solve(Backend& backend, ConstRef<Scalar> B, Ref<Scalar> X) const;
 
  private:
-  explicit CompactQr(Reflectors<Scalar> reflectors);
+  CompactQr(Distribution distribution, Reflectors<Scalar> reflectors);
   void check_earlier(const char* call, Index cols) const;
   void reserve_r(Backend& backend, Index cols);
   void own_storage(Backend& backend);
   void append_checked(Backend& backend, ConstRef<Scalar> block);
+  Ref<Scalar> checked_target(Backend& backend, const char* call, Ref<Scalar> C, Gauge gauge) const;
   ConstRef<Scalar> diagonal() const;
 
+  Distribution distribution_;
   Reflectors<Scalar> reflectors_;
   Owned<Scalar> R_;  // Only the upper trapezoid of the first cols_ columns is defined.
   Index cols_ = 0;

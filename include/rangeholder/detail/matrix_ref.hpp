@@ -2,6 +2,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <memory>
+#include <rangeholder/detail/axis.hpp>
 #include <rangeholder/types.hpp>
 
 namespace rangeholder::detail {
@@ -19,20 +20,33 @@ template <class Scalar>
 using Real = typename RealOf<Scalar>::type;
 
 /// A matrix in a backend's memory, not owned: what every View becomes inside the library.
+///
+/// Its shape and blocks are those of the whole matrix, so algorithms never ask which process holds
+/// what. Its data and entries are those of `local()`, which is all that a kernel is given.
 template <class Scalar>
 class ConstRef {
  public:
   ConstRef() = default;
-  KOKKOS_INLINE_FUNCTION ConstRef(const Scalar* data, Index rows, Index cols, Index row_stride,
+  KOKKOS_INLINE_FUNCTION ConstRef(const Scalar* data, Axis rows, Axis cols, Index row_stride,
                                   Index col_stride)
-      : data_(data), rows_(rows), cols_(cols), row_stride_(row_stride), col_stride_(col_stride) {}
+      : data_(data), row_stride_(row_stride), col_stride_(col_stride), rows_(rows), cols_(cols) {}
 
   KOKKOS_INLINE_FUNCTION const Scalar* data() const { return data_; }
-  KOKKOS_INLINE_FUNCTION Index rows() const { return rows_; }
-  KOKKOS_INLINE_FUNCTION Index cols() const { return cols_; }
+  KOKKOS_INLINE_FUNCTION Index rows() const { return rows_.size; }
+  KOKKOS_INLINE_FUNCTION Index cols() const { return cols_.size; }
   KOKKOS_INLINE_FUNCTION Index row_stride() const { return row_stride_; }
   KOKKOS_INLINE_FUNCTION Index col_stride() const { return col_stride_; }
-  bool empty() const { return rows_ == 0 || cols_ == 0; }
+  bool empty() const { return rows() == 0 || cols() == 0; }
+
+  Axis row_axis() const { return rows_; }
+  Axis col_axis() const { return cols_; }
+  bool sharded() const { return rows_.sharded || cols_.sharded; }
+  /// This process's entries, as a matrix of their own.
+  ConstRef local() const { return over(rows_.count, cols_.count); }
+  /// The same entries, as this process's part of a matrix with these axes.
+  ConstRef over(Axis rows, Axis cols) const {
+    return {data_, rows, cols, row_stride_, col_stride_};
+  }
 
   KOKKOS_INLINE_FUNCTION const Scalar& operator()(Index i, Index j) const {
     return data_[i * row_stride_ + j * col_stride_];
@@ -40,19 +54,26 @@ class ConstRef {
 
   /// The block of rows x cols entries whose corner is (i, j).
   ConstRef block(Index i, Index j, Index rows, Index cols) const {
-    const Scalar* corner = rows == 0 || cols == 0 ? data_ : &(*this)(i, j);
-    return {corner, rows, cols, row_stride_, col_stride_};
+    ConstRef part = over(rows_.part(i, rows), cols_.part(j, cols));
+    if (part.rows_.count > 0 && part.cols_.count > 0) {
+      part.data_ = &(*this)(rows_.held_before(i), cols_.held_before(j));
+    }
+    return part;
   }
-  ConstRef row_range(Index first, Index last) const { return block(first, 0, last - first, cols_); }
-  ConstRef col_range(Index first, Index last) const { return block(0, first, rows_, last - first); }
+  ConstRef row_range(Index first, Index last) const {
+    return block(first, 0, last - first, cols());
+  }
+  ConstRef col_range(Index first, Index last) const {
+    return block(0, first, rows(), last - first);
+  }
   ConstRef transposed() const { return {data_, cols_, rows_, col_stride_, row_stride_}; }
 
  private:
   const Scalar* data_ = nullptr;
-  Index rows_ = 0;
-  Index cols_ = 0;
   Index row_stride_ = 1;
   Index col_stride_ = 1;
+  Axis rows_;
+  Axis cols_;
 };
 
 /// A ConstRef that may be written. It derives, so that templates deduce Scalar from either.
@@ -62,16 +83,19 @@ class Ref : public ConstRef<Scalar> {
 
  public:
   Ref() = default;
-  Ref(Scalar* data, Index rows, Index cols, Index row_stride, Index col_stride)
+  Ref(Scalar* data, Axis rows, Axis cols, Index row_stride, Index col_stride)
       : Base(data, rows, cols, row_stride, col_stride) {}
   /// Compact and column-major.
-  Ref(Scalar* data, Index rows, Index cols) : Base(data, rows, cols, 1, rows > 0 ? rows : 1) {}
+  Ref(Scalar* data, Axis rows, Axis cols)
+      : Base(data, rows, cols, 1, rows.count > 0 ? rows.count : 1) {}
 
   KOKKOS_INLINE_FUNCTION Scalar* data() const { return const_cast<Scalar*>(Base::data()); }
   KOKKOS_INLINE_FUNCTION Scalar& operator()(Index i, Index j) const {
     return const_cast<Scalar&>(Base::operator()(i, j));
   }
 
+  Ref local() const { return Ref(Base::local()); }
+  Ref over(Axis rows, Axis cols) const { return Ref(Base::over(rows, cols)); }
   Ref block(Index i, Index j, Index rows, Index cols) const {
     return Ref(Base::block(i, j, rows, cols));
   }

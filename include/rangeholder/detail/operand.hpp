@@ -19,8 +19,8 @@ struct StatedNorm {
 /// A dense matrix, or else an operator. It refers to its source and to a context, and owns neither.
 template <class Scalar>
 struct Operand {
-  Index rows = 0;
-  Index cols = 0;
+  Axis rows;
+  Axis cols;
   std::optional<ConstRef<Scalar>> dense;
   /// Y = A X or A^H X, for compact column-major blocks that are not empty.
   std::function<void(bool adjoint, ConstRef<Scalar> X, Ref<Scalar> Y)> product;
@@ -29,7 +29,7 @@ struct Operand {
 
 template <class Scalar>
 Operand<Scalar> dense_operand(ConstRef<Scalar> A) {
-  return {A.rows(), A.cols(), A, {}, {}};
+  return {A.row_axis(), A.col_axis(), A, {}, {}};
 }
 
 template <class Scalar>
@@ -43,6 +43,7 @@ struct Operands {
   /// A - ones mean^T, where `ones` and `mean` are columns.
   static Operand<Scalar> centered(Backend& backend, Operand<Scalar> A, ConstRef<Scalar> ones,
                                   ConstRef<Scalar> mean);
+  /// Those of the whole matrix, if A is one process's rows of it.
   static void column_means(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> ones,
                            Ref<Scalar> mean);
 };

@@ -6,6 +6,7 @@
 #include <functional>
 #include <rangeholder/detail/operand.hpp>
 #include <rangeholder/detail/reflectors.hpp>
+#include <rangeholder/distribution.hpp>
 #include <rangeholder/options.hpp>
 #include <rangeholder/status.hpp>
 #include <rangeholder/target.hpp>
@@ -20,6 +21,13 @@ struct Range {
   double error;
   ErrorKind error_kind;
   std::uint64_t generation;  ///< How often it has been refined. Each time draws fresh samples.
+  Axis cols{};
+  Distribution distribution{};
+
+  /// Those that share Q.
+  Processes* row_processes() const {
+    return distribution.shards_rows() ? distribution.processes() : nullptr;
+  }
 
   Range clone(Backend& backend) const;
   void q(Backend& backend, Ref<Scalar> Q) const;
@@ -27,17 +35,23 @@ struct Range {
   void apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y) const;
 };
 
-/// `make_b` gives the matrix that is to hold B at some rank, in place of any that it gave before.
+/// Gives this process's part of the matrix that is to hold B at some rank, in place of any that it
+/// gave before.
+template <class Scalar>
+using MakeB = std::function<Ref<Scalar>(Index rank)>;
+
 /// With an `earlier` result, which is left as it is, it goes on from there.
 template <class Scalar>
-Range<Scalar> find_range(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                         const Options& options, const std::function<Ref<Scalar>(Index)>& make_b,
-                         const Range<Scalar>* earlier = nullptr, ConstRef<Scalar> earlier_b = {});
+Range<Scalar> find_range(Backend& backend, const Distribution& distribution,
+                         const Operand<Scalar>& shard, const Target& target, const Options& options,
+                         const MakeB<Scalar>& make_b, const Range<Scalar>* earlier = nullptr,
+                         ConstRef<Scalar> earlier_b = {});
 
-/// Leaves B in the top rows of A.
+/// `make_b` may give the top rows of the shard, which is where B is found.
 template <class Scalar>
-Range<Scalar> find_range_in_place(Backend& backend, Ref<Scalar> A, const Target& target,
-                                  const Options& options);
+Range<Scalar> find_range_in_place(Backend& backend, const Distribution& distribution,
+                                  Ref<Scalar> shard, const Target& target, const Options& options,
+                                  const MakeB<Scalar>& make_b);
 
 template <class Scalar>
 void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to);

@@ -29,13 +29,14 @@ class Reflectors {
   static constexpr Index block_width = 128;
 
   /// With `storage`, the blocks come from that stack, and last only as long as its frame.
-  explicit Reflectors(Index rows, Scratch* storage = nullptr) : rows_(rows), storage_(storage) {}
+  explicit Reflectors(Axis rows, Scratch* storage = nullptr) : rows_(rows), storage_(storage) {}
   Reflectors& operator=(const Reflectors&) = delete;
   Reflectors(Reflectors&&) noexcept = default;
   Reflectors& operator=(Reflectors&&) noexcept = default;
   ~Reflectors() = default;
 
-  Index rows() const { return rows_; }
+  Index rows() const { return rows_.size; }
+  Axis row_axis() const { return rows_; }
   Index size() const { return size_; }
   Index capacity() const;
   /// The most columns that can be staged in one go with no allocation and no storage skipped.
@@ -95,7 +96,7 @@ class Reflectors {
   /// Where the next `width` reflectors go. It may be blocks_.size().
   std::size_t next_block(Index width) const;
 
-  Index rows_;
+  Axis rows_;
   Scratch* storage_;
   Index size_ = 0;
   std::vector<Block> blocks_;

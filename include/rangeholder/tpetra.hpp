@@ -1,0 +1,212 @@
+#pragma once
+
+// Low-rank forms of Tpetra objects, as Tpetra objects. Link rangeholder::tpetra.
+//
+// `qb` and `svd` here are collective over the maps' communicator, and otherwise cost and throw what
+// the plain ones do. They wait for all of Kokkos's work, since Tpetra does not name its instance.
+
+#include <Teuchos_DefaultMpiComm.hpp>
+#include <Tpetra_MultiVector.hpp>
+#include <Tpetra_Operator.hpp>
+#include <Tpetra_RowMatrix.hpp>
+#include <rangeholder/mpi.hpp>
+
+namespace rangeholder::tpetra {
+
+/// The Distribution of a map's vectors. It is collective, and throws InvalidArgument for a map that
+/// overlaps. If every process has every row, each works alone.
+template <class LO, class GO, class Node>
+Distribution distribution(const Tpetra::Map<LO, GO, Node>& map) {
+  if (!map.isDistributed()) return {};
+  if (!map.isOneToOne()) {
+    throw InvalidArgument("rangeholder::tpetra: a map gives some rows to several processes");
+  }
+  return by_rows(Teuchos::getRawMpiComm(*map.getComm()));
+}
+
+/// This process's rows of A, ready for any call that reads a View. They are copied only if A is a
+/// view of columns that are not evenly spaced.
+template <class Scalar, class LO, class GO, class Node>
+auto local_rows(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A) {
+  const auto view = A.isConstantStride()
+                        ? A.getLocalViewDevice(Tpetra::Access::ReadOnly)
+                        : Tpetra::createCopy(A).getLocalViewDevice(Tpetra::Access::ReadOnly);
+  Kokkos::fence();
+  return view;
+}
+
+/// A MultiVector whose rows on this process are the Matrix X, which it shares and does not copy.
+template <class Vectors, class View>
+Teuchos::RCP<Vectors> multi_vector(const Teuchos::RCP<const typename Vectors::map_type>& map,
+                                   const View& X) {
+  Kokkos::fence();
+  return Teuchos::rcp(new Vectors(map, typename Vectors::dual_view_type::t_dev(X)));
+}
+
+/// How a factorisation ended.
+struct Result {
+  bool converged() const { return status == Status::converged; }
+
+  Index rank;
+  Status status;
+  double error;
+  ErrorKind error_kind;
+};
+
+/// A ~ Q B. Of a MultiVector, Q has its map and every process has all of B^H. Of an Operator, Q has
+/// its range map and B^H its domain map.
+template <class Vectors>
+struct Qb : Result {
+  Teuchos::RCP<Vectors> q;
+  Teuchos::RCP<Vectors> b_adjoint;
+};
+
+/// A ~ U diag(S) V^H, where U and V have the maps of Q and B^H. Every process has S, on the host.
+template <class Vectors>
+struct Svd : Result {
+  Teuchos::RCP<Vectors> u;
+  Kokkos::View<typename Vectors::mag_type*, Kokkos::HostSpace> s;
+  Teuchos::RCP<Vectors> v;
+};
+
+namespace adapt {
+
+template <class Vectors>
+using MapOf = Teuchos::RCP<const typename Vectors::map_type>;
+
+template <class Vectors>
+using OperatorOn =
+    Tpetra::Operator<typename Vectors::scalar_type, typename Vectors::local_ordinal_type,
+                     typename Vectors::global_ordinal_type, typename Vectors::node_type>;
+
+/// A Tpetra::Operator as an operator of ours.
+template <class Vectors>
+struct Products {
+  using scalar_type = typename Vectors::impl_scalar_type;
+
+  Index rows() const { return Index{A.getRangeMap()->getMaxLocalIndex()} + 1; }
+  Index cols() const { return Index{A.getDomainMap()->getMaxLocalIndex()} + 1; }
+
+  template <class Ctx, class Block>
+  void apply(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
+    product(Teuchos::NO_TRANS, A.getDomainMap(), X, A.getRangeMap(), Y);
+  }
+  template <class Ctx, class Block>
+  void apply_adjoint(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
+    product(Teuchos::CONJ_TRANS, A.getRangeMap(), X, A.getDomainMap(), Y);
+  }
+
+  template <class Block>
+  void product(Teuchos::ETransp mode, const MapOf<Vectors>& from, const Block& X,
+               const MapOf<Vectors>& to, const Block& Y) const {
+    const auto out = multi_vector<Vectors>(to, Y);
+    out->putScalar(0);  // Not every operator ignores what Y held.
+    A.apply(*multi_vector<Vectors>(from, X), *out, mode);
+    Kokkos::deep_copy(Y, local_rows(*out));  // It moves nothing, unless A gave `out` new storage.
+  }
+
+  const OperatorOn<Vectors>& A;
+};
+
+template <class Vectors>
+struct ProductsWithNorm : Products<Vectors> {
+  double frobenius_norm() const { return norm; }
+  double norm;
+};
+
+/// Returns factor(distribution, shard, left map, a function that gives the right map). That map is
+/// made only once the processes are known to agree on its size.
+template <class Scalar, class LO, class GO, class Node, class Factor>
+auto with_shard(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A, const Factor& factor) {
+  const auto right = [&] {
+    return Tpetra::createLocalMapWithNode<LO, GO, Node>(A.getNumVectors(), A.getMap()->getComm());
+  };
+  return factor(distribution(*A.getMap()), local_rows(A), A.getMap(), right);
+}
+
+template <class Scalar, class LO, class GO, class Node, class Factor>
+auto with_shard(const Tpetra::Operator<Scalar, LO, GO, Node>& A, const Factor& factor) {
+  using Vectors = Tpetra::MultiVector<Scalar, LO, GO, Node>;
+  const bool sharded = distribution(*A.getRangeMap()).shards_rows();
+  if (sharded != distribution(*A.getDomainMap()).shards_rows()) {
+    throw Unsupported("rangeholder::tpetra: only one of the operator's maps is distributed");
+  }
+  if (!A.hasTransposeApply()) {
+    throw InvalidArgument("rangeholder::tpetra: the operator's hasTransposeApply() is false");
+  }
+  const Distribution both =
+      sharded ? by_rows_and_columns(Teuchos::getRawMpiComm(*A.getRangeMap()->getComm()))
+              : Distribution();
+  const auto right = [&] { return A.getDomainMap(); };
+  // Where rows are shared, a matrix's entries are summed, and their squares do not give its norm.
+  const auto* const matrix = dynamic_cast<const Tpetra::RowMatrix<Scalar, LO, GO, Node>*>(&A);
+  if (matrix != nullptr && matrix->getRowMap()->isOneToOne()) {
+    const ProductsWithNorm<Vectors> products{{A}, matrix->getFrobeniusNorm()};
+    return factor(both, products, A.getRangeMap(), right);
+  }
+  return factor(both, Products<Vectors>{A}, A.getRangeMap(), right);
+}
+
+template <class Real>
+KOKKOS_INLINE_FUNCTION Real conjugate(Real x) {
+  return x;
+}
+template <class Real>
+KOKKOS_INLINE_FUNCTION Kokkos::complex<Real> conjugate(Kokkos::complex<Real> x) {
+  return Kokkos::conj(x);
+}
+
+template <class A>
+using VectorsOf = Tpetra::MultiVector<typename A::scalar_type, typename A::local_ordinal_type,
+                                      typename A::global_ordinal_type, typename A::node_type>;
+
+template <class Exec, class Scalar>
+Matrix<Scalar, Exec> adjoint_of(
+    const Exec& exec,
+    const Kokkos::View<Scalar**, Kokkos::LayoutLeft, typename Exec::memory_space>& B) {
+  const Matrix<Scalar, Exec> Bh(
+      Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, "rangeholder::tpetra::b"), B.extent(1),
+      B.extent(0));
+  Kokkos::parallel_for(
+      "rangeholder::tpetra::adjoint",
+      Kokkos::RangePolicy<Exec, Kokkos::IndexType<std::size_t>>(exec, 0, B.extent(1)),
+      KOKKOS_LAMBDA(std::size_t j) {
+        for (std::size_t i = 0; i < B.extent(0); ++i) Bh(j, i) = conjugate(B(i, j));
+      });
+  return Bh;
+}
+
+template <class Factors>
+Result result_of(const Factors& f) {
+  return {f.rank(), f.status(), f.error(), f.error_kind()};
+}
+
+}  // namespace adapt
+
+/// `rh::qb` of a MultiVector, which is not copied, or of an Operator that can apply its transpose.
+template <class Exec, class A, class Vectors = adapt::VectorsOf<A>>
+Qb<Vectors> qb(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
+  return adapt::with_shard(
+      a, [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
+        const auto f = rangeholder::qb(ctx, where, shard, target, options);
+        const auto Q = f.q(ctx);
+        return Qb<Vectors>{adapt::result_of(f), multi_vector<Vectors>(left, Q),
+                           multi_vector<Vectors>(right(), adapt::adjoint_of(ctx.exec(), f.b()))};
+      });
+}
+
+/// `rh::svd`, likewise.
+template <class Exec, class A, class Vectors = adapt::VectorsOf<A>>
+Svd<Vectors> svd(Context<Exec>& ctx, const A& a, const Target& target,
+                 const Options& options = {}) {
+  return adapt::with_shard(
+      a, [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
+        const auto f = rangeholder::svd(ctx, where, shard, target, options);
+        const auto U = multi_vector<Vectors>(left, f.u());
+        return Svd<Vectors>{adapt::result_of(f), U,
+                            Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s()),
+                            multi_vector<Vectors>(right(), f.v())};
+      });
+}
+
+}  // namespace rangeholder::tpetra

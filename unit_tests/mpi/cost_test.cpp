@@ -1,0 +1,139 @@
+// Memory, messages and waiting. The counts are those that docs/mpi.md builds its model on.
+
+#include "mpi/world.hpp"
+#include "support/lanes.hpp"
+#include "support/tools.hpp"
+
+namespace {
+
+struct Traffic {
+  int roll_calls = 0;
+  int collectives = 0;
+  long collective_bytes = 0;
+  long sent_bytes = 0;
+} traffic;
+
+}  // namespace
+
+// MPI's profiling interface lets a program stand between the library and MPI.
+// NOLINTBEGIN(readability-*)
+int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
+                  MPI_Comm comm) {
+  if (op == MPI_MAX && count == 3) {
+    ++traffic.roll_calls;
+  } else {
+    ++traffic.collectives;
+    traffic.collective_bytes += 8L * count;
+  }
+  return PMPI_Allreduce(in, out, count, type, op, comm);
+}
+
+int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+  ++traffic.collectives;
+  traffic.collective_bytes += count;
+  return PMPI_Bcast(data, count, type, root, comm);
+}
+
+int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
+  traffic.sent_bytes += count;
+  return PMPI_Send(data, count, type, to, tag, comm);
+}
+// NOLINTEND(readability-*)
+
+namespace rangeholder::test {
+namespace {
+
+using Costs = World<On<double, Host>>;
+
+TEST_F(Costs, AProcessWithASmallShardHoldsNothingLong) {
+  if (world_size() == 1) GTEST_SKIP() << "it takes two processes";
+  constexpr Index length = 100000;
+  constexpr Index r = 6;
+  for (const int large : {0, world_size() - 1}) {
+    const Index own = world_rank() == large ? length : 50;
+    const Dense A =
+        Generator(false, world_rank()).gaussian(own, r) * Generator(false, 9).gaussian(r, 100);
+    for (const Side side : both_sides) {
+      for (const Method method : every_method) {
+        const auto X = upload(side == Side::rows ? A : adjoint(A));
+        const Distribution& where = distribution(side);
+        Context<Exec> fresh;
+        const Events events = watch([&] {
+          if (method == Method::qb) qb(fresh, where, X, relative(1e-10)).q(fresh);
+          if (method == Method::in_place) qb_in_place(fresh, where, X, relative(1e-10));
+          if (method == Method::svd) svd(fresh, where, X, relative(1e-10));
+        });
+        const bool holds_a_factor = events.peak_bytes >= length * r * 8;
+        const bool holds_two_columns = events.peak_bytes >= length * 2 * 8;
+        EXPECT_TRUE(world_rank() == large ? holds_a_factor : !holds_two_columns)
+            << events.peak_bytes;
+      }
+    }
+  }
+}
+
+TEST_F(Costs, ABlockSendsWhatTheModelSays) {
+  if (world_size() == 1) GTEST_SKIP() << "one process sends nothing";
+  constexpr Index m = 900;
+  constexpr Index n = 800;
+  constexpr Index w = 128;
+  constexpr Index k = w;
+  const Dense A = random.gaussian(m, n);
+  const int levels = world_size() > 2 ? 2 : 1;
+  // `on_block` adds one word, in a collective of its own, and one more roll call.
+  const auto expect = [&](Method method, Side side, int collectives, Index words) {
+    const auto X = upload(shard(side, Split::even(side == Side::rows ? m : n), A));
+    Traffic second;
+    Options options;
+    options.block_size = w;
+    options.sketch = Sketch::gaussian;
+    options.on_block = [&](Progress) {
+      second = std::exchange(traffic, {});
+      return true;
+    };
+    if (method == Method::qb) qb(ctx, distribution(side), X, rank(k + w), options);
+    if (method == Method::in_place) qb_in_place(ctx, distribution(side), X, rank(k + w), options);
+    const int passes = side == Side::rows ? 2 * levels : 0;
+    EXPECT_EQ(second.collectives, collectives + 1);
+    EXPECT_EQ(second.collective_bytes / 8, words + 1);
+    EXPECT_EQ(second.roll_calls, collectives + passes + 2);
+    if (world_rank() == 0) {
+      EXPECT_EQ(second.sent_bytes / 8, passes / 2 * (w * w + 1));
+    }
+  };
+  expect(Method::qb, Side::rows, 6, k * w + 3 * w * w + 32 * w + w + 1);
+  expect(Method::in_place, Side::rows, 4, 3 * w * w + w * n + w);
+  expect(Method::qb, Side::columns, 5, m * w + (m - k) * w + w * w + w + 1);
+  expect(Method::in_place, Side::columns, 4, 2 * (m - k) * w + w * w + w);
+}
+
+// The lanes stand in for a GPU: they hold work back until a fence, and their memory starts as NaN.
+TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
+  const Dense A = random.decay(300, 280);
+  for (const DeviceBuffers buffers : {DeviceBuffers::staged, DeviceBuffers::direct}) {
+    for (const Side side : both_sides) {
+      const auto where = (side == Side::rows ? by_rows : by_columns)(MPI_COMM_WORLD, buffers);
+      const auto X = upload(shard(side, Split::even(side == Side::rows ? 300 : 280), A));
+      Choices choices;
+      Lanes lanes(choices, "");
+      const auto backend = make_deferring_backend(lanes, ctx.backend());
+      ViewIn<Kokkos::LayoutLeft> B;
+      const auto range = detail::find_range<Scalar>(
+          *backend, where, detail::dense_operand(ref(X)), relative(1e-8), {},
+          [&](Index r) { return ref(B = poisoned(r, static_cast<Index>(X.extent(1)))); });
+      const auto Q = poisoned(static_cast<Index>(X.extent(0)), range.basis.size());
+      range.q(*backend, ref(Q));
+      lanes.drain();
+      EXPECT_EQ(backend->pinned().bytes() > 0,
+                buffers == DeviceBuffers::staged && world_size() > 1);
+      const Dense whole_q = side == Side::rows ? stacked(download(Q)) : download(Q);
+      const Dense whole_b =
+          side == Side::rows ? download(B) : adjoint(stacked(adjoint(download(B))));
+      EXPECT_TRUE(good(
+          {A, whole_q, whole_b, relative(1e-8), eps, range.status, range.error, range.error_kind}));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rangeholder::test

@@ -1,0 +1,186 @@
+// What goes wrong on one process ends the call on all. A hang would run into ctest's time-out.
+
+#include <functional>
+#include <typeinfo>
+
+#include "mpi/world.hpp"
+
+namespace rangeholder::test {
+namespace {
+
+class Failures : public World<On<double, Device>> {
+ public:
+  void SetUp() override {
+    if (world_size() == 1) GTEST_SKIP() << "it takes two processes";
+  }
+
+  /// With each process in turn as the culprit, call(is_culprit) must throw the very same E on all.
+  template <class E>
+  void expect_shared(const char* text, const std::function<void(bool)>& call) {
+    for (int culprit = 0; culprit < world_size(); ++culprit) {
+      std::string what = "nothing";
+      try {
+        call(culprit == world_rank());
+      } catch (const Error& error) {
+        EXPECT_EQ(typeid(error), typeid(E));
+        what = error.what();
+      }
+      EXPECT_THAT(what, testing::HasSubstr(text));
+      replicated(
+          generate(static_cast<Index>(what.size()), 1, [&](Index i, Index) { return what[i]; }));
+    }
+    EXPECT_TRUE(good(run_split(Method::qb, Side::rows, Form::dense, split, A, relative(1e-3))));
+  }
+
+  Dense with_nan(Dense X, bool spoil) const {
+    if (spoil) X(X.rows - 1, X.cols - 1) = NAN;
+    return X;
+  }
+
+  Dense A = rounded(random.decay(120, 120));
+  Split split = Split::even(120);
+  Dense own = split.rows_of(A);
+};
+
+TEST_F(Failures, ANanIsNamedByItsPlaceInTheWholeMatrix) {
+  for (const Side side : both_sides) {
+    for (const Method method : every_method) {
+      expect_shared<NonFiniteInput>("is NaN or infinite (on process", [&](bool culprit) {
+        run_shard(method, side, upload(with_nan(shard(side, split, A), culprit)), A, relative(0.1));
+      });
+    }
+    const auto X = upload(with_nan(shard(side, split, A), world_rank() == world_size() - 1));
+    EXPECT_THAT([&] { qb_in_place(ctx, distribution(side), X, relative(0.1)); },
+                throws<NonFiniteInput>("A(119, 119)"));
+    EXPECT_EQ(download(X)(0, 0), shard(side, split, A)(0, 0));
+  }
+}
+
+TEST_F(Failures, ArgumentsMustAgree) {
+  for (const Method method : every_method) {
+    const auto call = [&](const Dense& X, Target target, const Options& options = {}) {
+      run_shard(method, Side::rows, upload(X), A, target, options);
+    };
+    expect_shared<InvalidArgument>("columns is 119 on one process and 120 on another", [&](bool c) {
+      call(columns(own, 0, c ? 119 : 120), relative(0.1));
+    });
+    expect_shared<InvalidArgument>("the tolerance is 0.01 on one process and 0.1 on another",
+                                   [&](bool c) { call(own, relative(c ? 0.01 : 0.1)); });
+    expect_shared<InvalidArgument>("the tolerance is nan",
+                                   [&](bool c) { call(own, relative(c ? NAN : 0.1)); });
+    expect_shared<InvalidArgument>("kind of target",
+                                   [&](bool c) { call(own, c ? absolute(0.1) : relative(0.1)); });
+    expect_shared<InvalidArgument>("options.seed", [&](bool c) {
+      Options options;
+      options.seed = c ? std::uint64_t{1} << 63 : 0;
+      call(own, relative(0.1), options);
+    });
+    expect_shared<Unsupported>("options.panel", [&](bool c) {
+      Options options;
+      options.panel = c ? Panel::host : Panel::device;
+      call(own, relative(0.1), options);
+    });
+  }
+  expect_shared<InvalidArgument>(
+      "rows is 119", [&](bool c) { qb(ctx, cols, upload(Dense(c ? 119 : 120, 3)), rank(1)); });
+}
+
+TEST_F(Failures, CallsMustAgree) {
+  expect_shared<InvalidArgument>("out of step", [&](bool c) {
+    run_shard(c ? Method::svd : Method::qb, Side::rows, upload(own), A, rank(3));
+  });
+  expect_shared<InvalidArgument>("size of a scalar", [&](bool c) {
+    if (c) qb(ctx, rows, Matrix<float>("A", 5, 120), rank(3));
+    qb(ctx, rows, upload(own), rank(3));
+  });
+  expect_shared<InvalidArgument>(
+      "different sides", [&](bool c) { c ? by_rows(MPI_COMM_WORLD) : by_columns(MPI_COMM_WORLD); });
+  EXPECT_THAT([] { by_rows(MPI_COMM_NULL); }, throws<InvalidArgument>("MPI_COMM_NULL"));
+  EXPECT_THAT([&] { householder_qr(ctx, cols, upload(A)); }, throws<Unsupported>("only by rows"));
+  EXPECT_THAT([&] { qb(ctx, by_rows_and_columns(MPI_COMM_WORLD), upload(A), rank(1)); },
+              throws<InvalidArgument>("only an operator"));
+}
+
+TEST_F(Failures, AFactorisationIsUnchangedAndUsable) {
+  auto qr = householder_qr(ctx, rows, upload(columns(own, 0, 4)));
+  const Dense R = download(qr.r(ctx));
+  const Dense more = columns(own, 4, 7);
+  expect_shared<NonFiniteInput>("block(",
+                                [&](bool c) { qr.append_columns(ctx, upload(with_nan(more, c))); });
+  expect_shared<InvalidArgument>(
+      "block is", [&](bool c) { qr.append_columns(ctx, upload(c ? Dense(1, 3) : more)); });
+  expect_shared<InvalidArgument>("columns is 2 on one", [&](bool c) {
+    qr.append_columns(ctx, upload(columns(more, 0, c ? 2 : 3)));
+  });
+  expect_shared<InvalidArgument>("end = 9", [&](bool c) { qr.q_columns(ctx, 0, c ? 9 : 4); });
+  expect_shared<InvalidArgument>("factorisation's number",
+                                 [&](bool c) { qr.leading(c ? 3 : 4).solve(ctx, upload(more)); });
+  expect_shared<NonFiniteInput>(
+      "Rbar(3, 3)", [&](bool c) { qr.vjp(ctx, upload(more), upload(with_nan(R, c)), 0, 3); });
+  EXPECT_EQ(download(qr.r(ctx)), R);
+  qr.append_columns(ctx, upload(more));
+  EXPECT_TRUE(close(stacked(download(qr.q_columns(ctx, 0, 7))) * download(qr.r(ctx)),
+                    columns(A, 0, 7), 20 * eps));
+
+  auto f = qb(ctx, rows, upload(own), rank(5));
+  expect_shared<InvalidArgument>("Q is", [&](bool c) { f.q(ctx, poisoned(c ? 1 : own.rows, 5)); });
+  expect_shared<InvalidArgument>(
+      "A is", [&](bool c) { f.refine(ctx, upload(c ? Dense(1, 120) : own), rank(9)); });
+  EXPECT_EQ(f.rank(), 5);
+}
+
+TEST_F(Failures, OneProcessCanStopAllOrThrowFromItsCallback) {
+  for (const Method method : every_method) {
+    Options options;
+    options.block_size = 4;
+    if (world_rank() == 1) options.on_block = [](Progress) { return false; };
+    const Outcome o =
+        run_split(method, Side::rows, Form::dense, split, A, relative(1e-14), options);
+    EXPECT_EQ(o.status, Status::stopped);
+    EXPECT_TRUE(truthful(o));
+
+    if (world_rank() == 1)
+      options.on_block = [](Progress) -> bool { throw std::logic_error("mine"); };
+    const auto call = [&] {
+      run_shard(method, Side::rows, upload(own), A, relative(1e-9), options);
+    };
+    if (world_rank() == 1) {
+      EXPECT_THAT(call, throws<std::logic_error>("mine"));
+    } else {
+      EXPECT_THAT(call, throws<Error>("mine (on process 1)"));
+    }
+  }
+}
+
+TEST_F(Failures, AnOperatorMayFailAtAnyProduct) {
+  struct Failing : Opaque<Failures> {
+    using Opaque::Opaque;
+    void apply(Context<Exec>& context, const Block& X, const Block& Y) const {
+      if (products_left-- == 0) throw ProviderError("the disk is gone");
+      Opaque::apply(context, X, Y);
+    }
+    mutable int products_left = -1;
+  };
+  for (int products = 0; products < 5; ++products) {
+    expect_shared<ProviderError>("the disk is gone", [&](bool culprit) {
+      Failing a(own);
+      if (culprit) a.products_left = products;
+      svd(ctx, rows, a, relative(1e-6));
+    });
+  }
+}
+
+TEST_F(Failures, AUsersMessagesNeverMeetOurs) {
+  int received = -1;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+  qb(ctx, rows, upload(own), relative(1e-6));
+  const int sent = 77;
+  MPI_Send(&sent, 1, MPI_INT, world_rank(), 0, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  EXPECT_EQ(received, sent);
+  MPI_Barrier(MPI_COMM_WORLD);
+}
+
+}  // namespace
+}  // namespace rangeholder::test

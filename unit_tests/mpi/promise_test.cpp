@@ -1,0 +1,163 @@
+// The promise on sharded matrices, against the gathered one.
+
+#include "mpi/world.hpp"
+#include "support/problems.hpp"
+
+namespace rangeholder::test {
+namespace {
+
+RANGEHOLDER_WORLD_SUITE(Sharded);
+
+TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
+  const double tight = this->single ? 2e-5 : 2e-12;  // Under sqrt(eps).
+  const Dense deficient = this->random.of_rank(150, 130, 11);
+  const Dense few_rows =
+      generate(150, 130, [&](Index i, Index j) { return i > 138 ? deficient(i, j) : 0; });
+  const std::vector<std::pair<Dense, Target>> cases = {
+      {this->random.decay(360, 330), relative(2e-3)},
+      {this->random.decay(360, 330), relative(tight)},
+      {this->random.decay(140, 200), relative(2e-3, Norm::spectral)},
+      {deficient, relative(tight)},
+      {deficient, rank(40)},
+      {few_rows, relative(tight)},
+      {this->random.gaussian(90, 37), relative(tight)},
+      {this->random.gaussian(5, 60), relative(tight)},
+      {Dense(9, 7), rank(3)},
+      {Dense(0, 4), relative(0.1)}};
+  for (const auto& [A, target] : cases) {
+    for (const Method method : every_method) {
+      if (method == Method::in_place && target.norm == Norm::spectral) continue;
+      const Index alone = method == Method::svd ? svd(this->ctx, this->upload(A), target).rank()
+                          : method == Method::qb
+                              ? qb(this->ctx, this->upload(A), target).rank()
+                              : qb_in_place(this->ctx, this->upload(A), target).rank();
+      for (const Side side : both_sides) {
+        const Index size = side == Side::rows ? A.rows : A.cols;
+        for (const Split& split : {Split::even(size), Split::ragged(this->random, size)}) {
+          const Outcome o = this->run_split(method, side, Form::dense, split, A, target);
+          if (is_judge()) {
+            EXPECT_TRUE(good(o));
+          }
+          EXPECT_LE(std::abs(o.rank() - alone), 16) << "the narrowest block";
+        }
+      }
+    }
+  }
+}
+
+TYPED_TEST(Sharded, ThePromiseHoldsOnRandomProblems) {
+  for (int trial = 0; trial < trials() / 2; ++trial) {
+    Generator generator(this->complex,
+                        7919 * trial + 16 * world_size() + sizeof(typename TestFixture::Scalar));
+    Problem p = random_problem(generator, this->eps);
+    p.options.panel = Panel::automatic;
+    const Method method = every_method.at(generator.integer(0, 2));
+    const Side side = both_sides.at(generator.integer(0, 1));
+    const Form form = every_form.at(generator.integer(0, method == Method::in_place ? 1 : 4));
+    if (method != Method::in_place && p.target.kind == Target::Kind::relative &&
+        generator.integer(0, 3) == 0)
+      p.target.norm = Norm::spectral;
+    if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
+    const Split split = Split::ragged(generator, side == Side::rows ? p.A.rows : p.A.cols);
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind);
+    const Outcome o = this->run_split(method, side, form, split, p.A, p.target, p.options);
+    if (is_judge()) {
+      EXPECT_TRUE(p.must_converge ? good(o) : truthful(o));
+    }
+  }
+}
+
+TYPED_TEST(Sharded, TheSamplesAreThoseOfOneProcess) {
+  const Dense A = this->rounded(this->random.gaussian(161, 151));
+  for (const Sketch sketch : {Sketch::gaussian, Sketch::sparse_sign}) {
+    Options options;
+    options.sketch = sketch;
+    const Dense alone = download(qb(this->ctx, this->upload(A), rank(20), options).q(this->ctx));
+    for (const Side side : both_sides) {
+      const Split split = Split::even(side == Side::rows ? A.rows : A.cols);
+      const Outcome o = this->run_split(Method::qb, side, Form::dense, split, A, rank(20), options);
+      EXPECT_TRUE(close(o.Q, alone, 100 * this->eps));
+    }
+  }
+}
+
+TYPED_TEST(Sharded, AResultRefinesClonesAndApplies) {
+  const Dense A = this->rounded(this->random.decay(330, 310));
+  for (const Side side : both_sides) {
+    const Split split = Split::ragged(this->random, side == Side::rows ? A.rows : A.cols);
+    const auto own = this->upload(this->shard(side, split, A));
+    auto f = qb(this->ctx, this->distribution(side), own, relative(1e-2)).clone(this->ctx);
+    const Dense before = download(f.b());
+    f.refine(this->ctx, own, relative(3e-5));
+    EXPECT_TRUE(close(block(download(f.b()), 0, 0, before.rows, before.cols), before, 0));
+    const Outcome o = this->gathered_qb(side, A, f, relative(3e-5));
+    EXPECT_TRUE(good(o));
+
+    const auto mine = [&](const Dense& X) { return side == Side::rows ? split.rows_of(X) : X; };
+    const Dense X = this->rounded(this->random.gaussian(f.rank(), 3));
+    const auto Y = this->poisoned(mine(o.Q).rows, 3);
+    const auto back = this->template poisoned<Kokkos::LayoutRight>(f.rank(), 3);
+    f.apply_q(this->ctx, this->upload(X), Y);
+    f.apply_qh(this->ctx, Y, back);
+    EXPECT_LE(norm(download(Y) - mine(o.Q * X)), 20 * this->eps * norm(X));
+    EXPECT_TRUE(close(replicated(download(back)), X, 20 * this->eps));
+  }
+}
+
+TYPED_TEST(Sharded, CentringUsesTheMeansOfTheWholeMatrix) {
+  const Dense A = this->rounded(this->random.decay(120, 90) + Dense(120, 90, 0.05));
+  const Dense whole = A - Dense(120, 120, 1.0 / 120) * A;
+  for (const Side side : both_sides) {
+    const Split split = Split::ragged(this->random, side == Side::rows ? A.rows : A.cols);
+    const auto a =
+        centered(this->ctx, this->distribution(side), this->upload(this->shard(side, split, A)));
+    EXPECT_TRUE(good(this->run_shard(Method::svd, side, a, whole, relative(1e-2))));
+  }
+}
+
+/// An operator on vectors that are sharded on both sides.
+template <class Fixture>
+struct Communicating {
+  using scalar_type = typename Fixture::Scalar;
+  using Block = Matrix<scalar_type, typename Fixture::Exec>;
+
+  Index rows() const { return range.last() - range.first(); }
+  Index cols() const { return domain.last() - domain.first(); }
+  template <class Ctx>
+  void apply(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
+    Kokkos::deep_copy(Y, Fixture::upload(range.rows_of(A) * stacked(download(X))));
+  }
+  template <class Ctx>
+  void apply_adjoint(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
+    Kokkos::deep_copy(Y, Fixture::upload(domain.rows_of(adjoint(A)) * stacked(download(X))));
+  }
+
+  Dense A;
+  Split range;
+  Split domain;
+};
+
+TYPED_TEST(Sharded, AnOperatorMayBeShardedOnBothSides) {
+  const Distribution both = by_rows_and_columns(MPI_COMM_WORLD);
+  for (const auto& [m, n] : {std::pair(70, 50), std::pair(50, 70), std::pair(40, 6)}) {
+    const Dense A = this->rounded(this->random.decay(m, n));
+    const Split range = Split::ragged(this->random, m);
+    const Communicating<TestFixture> a{A, range, Split::ragged(this->random, n)};
+    for (const Target target : {relative(1e-3), relative(1e-2, Norm::spectral), rank(5)}) {
+      auto f = qb(this->ctx, both, a, relative(0.5));
+      f.refine(this->ctx, a, target);
+      Outcome o = this->outcome(A, f, target);
+      o.Q = stacked(o.Q);
+      o.B = adjoint(stacked(adjoint(o.B)));
+      EXPECT_TRUE(good(o));
+      const auto s = svd(this->ctx, both, a, target);
+      Dense U = stacked(download(s.u()));
+      EXPECT_TRUE(
+          good(from_svd(A, U, download(s.s()), stacked(download(s.v())),
+                        {{}, {}, {}, target, this->eps, s.status(), s.error(), s.error_kind()})));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rangeholder::test
