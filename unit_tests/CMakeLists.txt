@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 add_library(test_support STATIC support/dense.cpp support/heap.cpp support/judge.cpp
                                 support/lanes.cpp support/main.cpp support/problems.cpp)
-set_source_files_properties(support/heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/heap.cpp support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC rangeholder_internals GTest::gtest GTest::gmock)
 # The time goes to the library and to the reference arithmetic. Optimising the rest only slows builds.
