@@ -10,7 +10,7 @@ add_executable(rangeholder_append_gate append_gate.cpp)
 target_link_libraries(rangeholder_append_gate PRIVATE rangeholder_internals)
 
 if(RANGEHOLDER_ENABLE_MPI)
-  add_executable(rangeholder_mpi_scaling mpi_scaling.cpp)
+  add_executable(rangeholder_mpi_scaling mpi_scaling.cpp ../unit_tests/mpi/traffic.cpp)
   target_link_libraries(rangeholder_mpi_scaling PRIVATE rangeholder_internals rangeholder::mpi
                                                         benchmark::benchmark)
 endif()

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "matrices.hpp"
+#include "unit_tests/mpi/traffic.hpp"
 
 namespace rangeholder::bench {
 namespace {
@@ -65,6 +66,8 @@ class Scaling {
     if (process_ == 0) {
       std::printf("%-12s alone %.3f s, sharded %.3f s, speed-up %.2f, true error %.2e\n", name,
                   median(alone), median(shared), median(ratios), error);
+      std::printf("%12s %d collectives of %ld words, %d roll calls, %ld words down the tree\n", "",
+                  sent_.collectives, sent_.collective_words, sent_.roll_calls, sent_.sent_words);
     }
     return error <= tolerance;
   }
@@ -80,7 +83,9 @@ class Scaling {
     const auto copy = copy_of(A);
     if (where.shards_rows()) MPI_Barrier(MPI_COMM_WORLD);
     std::optional<decltype(call(where, copy))> f;
+    test::traffic = {};
     const double seconds = session_.seconds([&] { f.emplace(call(where, copy)); });
+    sent_ = test::traffic;
     return {seconds, where.shards_rows() ? error_of(A, *f) : 0};
   }
 
@@ -99,6 +104,7 @@ class Scaling {
   static constexpr Index k = 128;
 
   Session session_;
+  test::Traffic sent_;
   int process_ = 0;
   Distribution rows_ = by_rows(MPI_COMM_WORLD);
   Matrix<double> whole_;

@@ -29,13 +29,13 @@ Factor<Scalar> adjoint(ConstRef<Scalar> X) {
 namespace gemm_form {
 
 template <class Scalar>
-Index leading_dimension(ConstRef<Scalar> X) {
+Index leading_dimension(const ConstRef<Scalar>& X) {
   return X.cols() > 1 ? X.col_stride() : X.rows();
 }
 
 /// The column-major matrix and the operation on it that give a factor.
 template <class Scalar>
-std::pair<ConstRef<Scalar>, Op> operand(Factor<Scalar> factor) {
+std::pair<ConstRef<Scalar>, Op> operand(const Factor<Scalar>& factor) {
   const bool plain = !factor.conjugated && is_column_major(factor.matrix);
   const auto X = plain ? factor.matrix : factor.matrix.transposed();
   if (!is_column_major(X)) throw Unsupported(message("multiply", "a factor has no BLAS form"));
@@ -45,8 +45,8 @@ std::pair<ConstRef<Scalar>, Op> operand(Factor<Scalar> factor) {
 }
 
 template <class Scalar>
-void product(Backend& backend, double alpha, Factor<Scalar> A, Factor<Scalar> B, double beta,
-             Ref<Scalar> C) {
+void product(Backend& backend, double alpha, const Factor<Scalar>& A, const Factor<Scalar>& B,
+             double beta, const Ref<Scalar>& C) {
   const auto [a, op_a] = operand(A);
   const auto [b, op_b] = operand(B);
   backend.provider<Scalar>().gemm(op_a, op_b, alpha, a, b, beta,
@@ -98,8 +98,8 @@ using FactorOf = typename gemm_form::Identity<Factor<Scalar>>::type;
 
 /// C = alpha A B + beta C, with beta 0 or 1, for matrices in either BLAS layout, empty ones too.
 template <class Scalar>
-void multiply_add(Backend& backend, double alpha, FactorOf<Scalar> A, FactorOf<Scalar> B,
-                  double beta, Ref<Scalar> C) {
+void multiply_add(Backend& backend, double alpha, const FactorOf<Scalar>& A,
+                  const FactorOf<Scalar>& B, double beta, Ref<Scalar> C) {
   if (A.matrix.sharded() || B.matrix.sharded() || C.sharded()) {
     gemm_form::sharded_product(backend, alpha, A, B, beta, C);
   } else {
@@ -109,19 +109,21 @@ void multiply_add(Backend& backend, double alpha, FactorOf<Scalar> A, FactorOf<S
 
 /// C = A B.
 template <class Scalar>
-void multiply(Backend& backend, FactorOf<Scalar> A, FactorOf<Scalar> B, Ref<Scalar> C) {
+void multiply(Backend& backend, const FactorOf<Scalar>& A, const FactorOf<Scalar>& B,
+              Ref<Scalar> C) {
   multiply_add(backend, 1, A, B, 0, C);
 }
 
 /// C = C - A B.
 template <class Scalar>
-void subtract_product(Backend& backend, FactorOf<Scalar> A, FactorOf<Scalar> B, Ref<Scalar> C) {
+void subtract_product(Backend& backend, const FactorOf<Scalar>& A, const FactorOf<Scalar>& B,
+                      Ref<Scalar> C) {
   multiply_add(backend, -1, A, B, 1, C);
 }
 
 /// A B, column-major, in the caller's frame.
 template <class Scalar>
-Ref<Scalar> take_product(Backend& backend, FactorOf<Scalar> A, ConstRef<Scalar> B) {
+Ref<Scalar> take_product(Backend& backend, const FactorOf<Scalar>& A, ConstRef<Scalar> B) {
   const auto C = backend.scratch().take<Scalar>(A.matrix.row_axis(), B.col_axis());
   multiply(backend, A, B, C);
   return C;

@@ -1,44 +1,9 @@
 // Memory, messages and waiting. The counts are those that docs/mpi.md builds its model on.
 
+#include "mpi/traffic.hpp"
 #include "mpi/world.hpp"
 #include "support/lanes.hpp"
 #include "support/tools.hpp"
-
-namespace {
-
-struct Traffic {
-  int roll_calls = 0;
-  int collectives = 0;
-  long collective_bytes = 0;
-  long sent_bytes = 0;
-} traffic;
-
-}  // namespace
-
-// MPI's profiling interface lets a program stand between the library and MPI.
-// NOLINTBEGIN(readability-*)
-int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm) {
-  if (op == MPI_MAX && count == 3) {
-    ++traffic.roll_calls;
-  } else {
-    ++traffic.collectives;
-    traffic.collective_bytes += 8L * count;
-  }
-  return PMPI_Allreduce(in, out, count, type, op, comm);
-}
-
-int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
-  ++traffic.collectives;
-  traffic.collective_bytes += count;
-  return PMPI_Bcast(data, count, type, root, comm);
-}
-
-int MPI_Send(const void* data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
-  traffic.sent_bytes += count;
-  return PMPI_Send(data, count, type, to, tag, comm);
-}
-// NOLINTEND(readability-*)
 
 namespace rangeholder::test {
 namespace {
@@ -95,10 +60,10 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
     if (method == Method::in_place) qb_in_place(ctx, distribution(side), X, rank(k + w), options);
     const int passes = side == Side::rows ? 2 * levels : 0;
     EXPECT_EQ(second.collectives, collectives + 1);
-    EXPECT_EQ(second.collective_bytes / 8, words + 1);
+    EXPECT_EQ(second.collective_words, words + 1);
     EXPECT_EQ(second.roll_calls, collectives + passes + 2);
     if (world_rank() == 0) {
-      EXPECT_EQ(second.sent_bytes / 8, passes / 2 * (w * w + 1));
+      EXPECT_EQ(second.sent_words, passes / 2 * (w * w + 1));
     }
   };
   expect(Method::qb, Side::rows, 6, k * w + 3 * w * w + 32 * w + w + 1);

@@ -29,21 +29,29 @@ class ConstRef {
   ConstRef() = default;
   KOKKOS_INLINE_FUNCTION ConstRef(const Scalar* data, Axis rows, Axis cols, Index row_stride,
                                   Index col_stride)
-      : data_(data), row_stride_(row_stride), col_stride_(col_stride), rows_(rows), cols_(cols) {}
+      : data_(data),
+        rows_(rows.size),
+        cols_(cols.size),
+        row_stride_(row_stride),
+        col_stride_(col_stride) {
+    if (rows.sharded) shard_ = {Cut::rows, rows.first, rows.count};
+    if (cols.sharded) shard_ = {Cut::cols, cols.first, cols.count};
+  }
 
   KOKKOS_INLINE_FUNCTION const Scalar* data() const { return data_; }
-  KOKKOS_INLINE_FUNCTION Index rows() const { return rows_.size; }
-  KOKKOS_INLINE_FUNCTION Index cols() const { return cols_.size; }
+  KOKKOS_INLINE_FUNCTION Index rows() const { return rows_; }
+  KOKKOS_INLINE_FUNCTION Index cols() const { return cols_; }
   KOKKOS_INLINE_FUNCTION Index row_stride() const { return row_stride_; }
   KOKKOS_INLINE_FUNCTION Index col_stride() const { return col_stride_; }
   bool empty() const { return rows() == 0 || cols() == 0; }
 
-  Axis row_axis() const { return rows_; }
-  Axis col_axis() const { return cols_; }
-  bool sharded() const { return rows_.sharded || cols_.sharded; }
+  Axis row_axis() const { return axis(Cut::rows, rows_); }
+  Axis col_axis() const { return axis(Cut::cols, cols_); }
+  bool sharded() const { return shard_.cut != Cut::none; }
   /// This process's entries, as a matrix of their own.
-  ConstRef local() const { return over(rows_.count, cols_.count); }
-  /// The same entries, as this process's part of a matrix with these axes.
+  ConstRef local() const { return over(row_axis().count, col_axis().count); }
+  /// The same entries, as this process's part of a matrix with these axes, of which at most one is
+  /// sharded.
   ConstRef over(Axis rows, Axis cols) const {
     return {data_, rows, cols, row_stride_, col_stride_};
   }
@@ -54,11 +62,9 @@ class ConstRef {
 
   /// The block of rows x cols entries whose corner is (i, j).
   ConstRef block(Index i, Index j, Index rows, Index cols) const {
-    ConstRef part = over(rows_.part(i, rows), cols_.part(j, cols));
-    if (part.rows_.count > 0 && part.cols_.count > 0) {
-      part.data_ = &(*this)(rows_.held_before(i), cols_.held_before(j));
-    }
-    return part;
+    if (sharded()) return sharded_block(i, j, rows, cols);
+    const Scalar* corner = rows == 0 || cols == 0 ? data_ : &(*this)(i, j);
+    return {corner, rows, cols, row_stride_, col_stride_};
   }
   ConstRef row_range(Index first, Index last) const {
     return block(first, 0, last - first, cols());
@@ -66,14 +72,34 @@ class ConstRef {
   ConstRef col_range(Index first, Index last) const {
     return block(0, first, rows(), last - first);
   }
-  ConstRef transposed() const { return {data_, cols_, rows_, col_stride_, row_stride_}; }
+  ConstRef transposed() const { return {data_, col_axis(), row_axis(), col_stride_, row_stride_}; }
 
  private:
+  enum class Cut { none, rows, cols };
+  struct Shard {
+    Cut cut = Cut::none;
+    Index first = 0;
+    Index count = 0;
+  };
+
+  Axis axis(Cut side, Index size) const {
+    return shard_.cut == side ? Axis(size, shard_.first, shard_.count) : Axis(size);
+  }
+
+  ConstRef sharded_block(Index i, Index j, Index rows, Index cols) const {
+    ConstRef part = over(row_axis().part(i, rows), col_axis().part(j, cols));
+    if (!part.local().empty()) {
+      part.data_ = &(*this)(row_axis().held_before(i), col_axis().held_before(j));
+    }
+    return part;
+  }
+
   const Scalar* data_ = nullptr;
+  Index rows_ = 0;
+  Index cols_ = 0;
   Index row_stride_ = 1;
   Index col_stride_ = 1;
-  Axis rows_;
-  Axis cols_;
+  Shard shard_;
 };
 
 /// A ConstRef that may be written. It derives, so that templates deduce Scalar from either.
