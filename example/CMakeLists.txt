@@ -1,6 +1,6 @@
 # Each example checks its own result, so each is also a test.
 set(kernel_matrix_test_arguments 600)
-foreach(name block_arnoldi descent_through_qr first_steps kernel_matrix matrix_free)
+foreach(name block_arnoldi descent_through_qr first_steps kernel_matrix low_rank_descent matrix_free)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE rangeholder::rangeholder)
   add_test(NAME example.${name} COMMAND ${name} ${${name}_test_arguments})
@@ -16,6 +16,11 @@ find_package(ZLIB QUIET)
 if(ZLIB_FOUND)
   add_executable(fashion_pca fashion_pca.cpp)
   target_link_libraries(fashion_pca PRIVATE rangeholder::rangeholder ZLIB::ZLIB)
+  add_executable(fashion_training fashion_training.cpp)
+  target_link_libraries(fashion_training PRIVATE rangeholder::rangeholder ZLIB::ZLIB)
+  target_compile_options(fashion_training PRIVATE -fno-math-errno)  # So that full Adam vectorises.
   add_test(NAME example.fashion_pca COMMAND fashion_pca)
-  set_tests_properties(example.fashion_pca PROPERTIES SKIP_REGULAR_EXPRESSION "install dataset")
+  add_test(NAME example.fashion_training COMMAND fashion_training 1 1)
+  set_tests_properties(example.fashion_pca example.fashion_training
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "install dataset")
 endif()

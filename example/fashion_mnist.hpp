@@ -15,6 +15,8 @@ namespace fashion_mnist {
 constexpr int side = 28;
 constexpr int pixels = side * side;
 constexpr int training_images = 60000;
+constexpr int test_images = 10000;
+constexpr int classes = 10;
 
 /// The first `count` bytes after the header of one of its files.
 inline std::vector<unsigned char> read(const std::string& name, int header_bytes, int count) {
@@ -31,6 +33,10 @@ inline std::vector<unsigned char> read(const std::string& name, int header_bytes
 /// One image after another, each by rows.
 inline std::vector<unsigned char> images(const std::string& set, int count) {
   return read(set + "-images-idx3-ubyte.gz", 16, count * pixels);
+}
+
+inline std::vector<unsigned char> labels(const std::string& set, int count) {
+  return read(set + "-labels-idx1-ubyte.gz", 8, count);
 }
 
 }  // namespace fashion_mnist

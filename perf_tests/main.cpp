@@ -44,6 +44,7 @@ int main(int argc, char** argv) {
   bench::Session session;
   bench::register_sparse(session);  // First, since it reads the process's peak memory.
   bench::register_range_finders(session);
+  bench::register_refresh(session);
   bench::register_stability(session);
   bench::register_paper_cases(session);
   bench::Table table(session);

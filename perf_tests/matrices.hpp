@@ -22,21 +22,28 @@ Matrix<Scalar> orthonormal(Session& session, Index rows, Index cols, std::uint32
       .q_columns(session.ctx(), 0, cols);
 }
 
-/// U diag(s) V^H with random orthonormal U and V, and s_i = ratio^i for i < values.
+/// U diag(s) V^H with random orthonormal U and V.
 template <class Scalar>
-Matrix<Scalar> geometric(Session& session, Index m, Index n, Index values, double ratio) {
-  const auto U = orthonormal<Scalar>(session, m, values, 1);
-  const auto V = orthonormal<Scalar>(session, n, values, 2);
-  Kokkos::parallel_for(
-      Kokkos::RangePolicy<Exec>(0, n), KOKKOS_LAMBDA(Index j) {
-        double s = 1;
-        for (Index i = 0; i < values; ++i, s *= ratio) {
-          V(j, i) *= static_cast<detail::Real<Scalar>>(s);
-        }
-      });
+Matrix<Scalar> with_spectrum(Session& session, Index m, Index n, const std::vector<double>& s) {
+  const auto count = static_cast<Index>(s.size());
+  const auto U = orthonormal<Scalar>(session, m, count, 1);
+  const auto V = orthonormal<Scalar>(session, n, count, 2);
+  const Matrix<detail::Real<Scalar>> S("S", count, 1);
+  const auto on_host = Kokkos::create_mirror_view(S);
+  std::copy(s.begin(), s.end(), on_host.data());
+  Kokkos::deep_copy(S, on_host);
+  session.backend().kernels<Scalar>().scale_rows(ref(S), ref(V).transposed());
   Matrix<Scalar> A("A", m, n);
   detail::multiply(session.backend(), ref(U), detail::adjoint(ref(V)), ref(A));
   return A;
+}
+
+/// With s_i = ratio^i for i < count.
+template <class Scalar>
+Matrix<Scalar> geometric(Session& session, Index m, Index n, Index count, double ratio) {
+  std::vector<double> s(count, 1);
+  for (Index i = 1; i < count; ++i) s[i] = s[i - 1] * ratio;
+  return with_spectrum<Scalar>(session, m, n, s);
 }
 
 template <class Scalar>

@@ -1,6 +1,6 @@
-"""Draws the plots in docs/ from the output of `./dev bench`. It needs Matplotlib.
+"""Draws the plots in docs/ from the output of `./dev bench` or `./dev train`. It needs Matplotlib.
 
-./dev bench | tee bench.txt && python perf_tests/plot.py bench.txt
+./dev bench | tee bench.txt && python perf_tests/plot.py bench bench.txt
 """
 
 import argparse
@@ -50,12 +50,32 @@ def plot_stability(table: Table) -> None:
     plt.savefig(DOCS / "stability.png", dpi=90)
 
 
+def plot_ranks(path: Path) -> None:
+    refresh_interval = 200
+    _, axes = plt.subplots(figsize=(7, 2.6), layout="constrained")
+    for line in path.read_text().splitlines():
+        if line.startswith("ranks of "):
+            layer, numbers = line.removeprefix("ranks of ").split(":")
+            ranks = [int(number) for number in numbers.split()]
+            edges = range(0, (len(ranks) + 1) * refresh_interval, refresh_interval)
+            axes.stairs(ranks, edges, baseline=None, label=layer)
+    axes.axhline(64, color="grey", linestyle=":", label="GaLore's")
+    axes.set(xlabel="step", ylabel="rank", ylim=(0, None))
+    axes.legend(loc="lower right")
+    plt.savefig(DOCS / "ranks.png", dpi=90)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Draws the plots in docs/.")
-    parser.add_argument("table", type=Path, help="the output of ./dev bench")
-    table = read_table(parser.parse_args().table)
-    plot_floors(table)
-    plot_stability(table)
+    parser.add_argument("task", choices=["bench", "train"])
+    parser.add_argument("output", type=Path, help="what ./dev printed for that task")
+    arguments = parser.parse_args()
+    if arguments.task == "train":
+        plot_ranks(arguments.output)
+    else:
+        table = read_table(arguments.output)
+        plot_floors(table)
+        plot_stability(table)
 
 
 if __name__ == "__main__":

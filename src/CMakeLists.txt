@@ -20,6 +20,8 @@ add_library(rangeholder
   distribution/collective.cpp
   operators/operand.cpp
   operators/sparse.cpp
+  optimizer/adam_steps.cpp
+  optimizer/projections.cpp
   providers/lapack.cpp
   qb/deflating.cpp
   qb/range.cpp
@@ -59,7 +61,8 @@ if(RANGEHOLDER_HAS_DEVICE)
 endif()
 
 # Compensated sums and the tests for NaN need IEEE arithmetic, whatever a parent project asks for.
-target_compile_options(rangeholder PRIVATE -fno-fast-math)
+# Square roots vectorise only if they need not set errno.
+target_compile_options(rangeholder PRIVATE -fno-fast-math -fno-math-errno)
 
 # The library with its private headers, for our own tests and benchmarks.
 add_library(rangeholder_internals INTERFACE)

@@ -29,11 +29,12 @@ function(add_test_program program)
 endfunction()
 
 add_test_program(library_tests
-  SOURCES context_test.cpp derivatives_test.cpp kernels_test.cpp operators_test.cpp overlap_test.cpp provider_test.cpp qb_cases_test.cpp
+  SOURCES adam_test.cpp context_test.cpp derivatives_test.cpp kernels_test.cpp operators_test.cpp
+          overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
           qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp svd_test.cpp
           tools_test.cpp
-  SUITES Context DeviceKernels Instances Kernels Overlap Providers QbCases QbInterface QbProperty Qr
-         Derivatives Operators QrState Random SvdCases Tools)
+  SUITES Adam Context Derivatives DeviceKernels Instances Kernels Operators Overlap Projectors
+         Providers QbCases QbInterface QbProperty Qr QrState Random SvdCases Tools)
 
 if(RANGEHOLDER_HAS_KERNELS)
   function(add_portable_test name filter)

@@ -26,6 +26,9 @@ class Distribution {
   bool shards_rows() const { return rows_; }
   bool shards_columns() const { return columns_; }
 
+  /// That of the adjoint of the same shards.
+  Distribution transposed() const { return {processes_, columns_, rows_}; }
+
   /// For the library's own use. It is null on one process.
   detail::Processes* processes() const { return processes_.get(); }
 

@@ -74,10 +74,12 @@ Centered<A, Exec> centered(Context<Exec>& ctx, const Distribution& distribution,
   if (distribution.shards_rows() && distribution.shards_columns()) {
     throw Unsupported("rangeholder::centered: A is sharded by both rows and columns");
   }
-  const auto shape = detail::operand(ctx, a);
+  const auto make = [&] {
+    const auto shape = detail::operand(ctx, a);
+    return Centered<A, Exec>(ctx, std::move(a), shape.rows.size, shape.cols.size);
+  };
   return detail::collectively(
-      ctx.backend(), distribution.shards_rows() ? distribution.processes() : nullptr,
-      [&] { return Centered<A, Exec>(ctx, std::move(a), shape.rows.size, shape.cols.size); });
+      ctx.backend(), distribution.shards_rows() ? distribution.processes() : nullptr, make);
 }
 
 /// Takes one product with A^H, and does not wait for it. Products round at the size of A, so where

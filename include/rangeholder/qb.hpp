@@ -82,9 +82,10 @@ class Qb {
       B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, range_.cols.count);
       return detail::output<Scalar, E>(B);
     };
-    range_ = detail::find_range<Scalar>(detail::backend_for<Exec>(ctx), range_.distribution,
-                                        detail::operand(ctx, a), target, options, make_b, &range_,
-                                        detail::input<Scalar, E>(B_));
+    range_ =
+        detail::find_range<Scalar>(detail::backend_for<Exec>(ctx), range_.distribution,
+                                   detail::operand(ctx, range_.distribution.processes(), a), target,
+                                   options, make_b, &range_, detail::input<Scalar, E>(B_));
     B_ = B;
   }
 
@@ -108,7 +109,7 @@ template <class Exec, class A>
 auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const Target& target,
         const Options& options = {}) {
   using Scalar = detail::Entry<A>;
-  const auto shard = detail::operand(ctx, a);
+  const auto shard = detail::operand(ctx, distribution.processes(), a);
   Matrix<Scalar, Exec> B;
   const auto make_b = [&](Index r) {
     B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, shard.cols.size);

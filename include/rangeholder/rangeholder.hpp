@@ -1,13 +1,16 @@
 #pragma once
 
+#include <rangeholder/adam_settings.hpp>
 #include <rangeholder/config.hpp>
 #include <rangeholder/context.hpp>
 #include <rangeholder/distribution.hpp>
 #include <rangeholder/errors.hpp>
 #include <rangeholder/from_factors.hpp>
 #include <rangeholder/householder_qr.hpp>
+#include <rangeholder/low_rank_adam.hpp>
 #include <rangeholder/operators.hpp>
 #include <rangeholder/options.hpp>
+#include <rangeholder/projector.hpp>
 #include <rangeholder/qb.hpp>
 #include <rangeholder/sparse.hpp>
 #include <rangeholder/status.hpp>

@@ -101,7 +101,7 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
          const Options& options = {}) {
   using Scalar = detail::Entry<A>;
   using Real = detail::Real<Scalar>;
-  const auto matrix = detail::operand(ctx, a);
+  const auto matrix = detail::operand(ctx, distribution.processes(), a);
   Matrix<Scalar, Exec> U;
   typename Svd<Scalar, Exec>::Values S;
   Matrix<Scalar, Exec> V;

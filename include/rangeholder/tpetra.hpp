@@ -6,15 +6,15 @@
 // the plain ones do. They wait for all of Kokkos's work, since Tpetra does not name its instance.
 
 #include <Teuchos_DefaultMpiComm.hpp>
+#include <Tpetra_CrsMatrix.hpp>
 #include <Tpetra_MultiVector.hpp>
 #include <Tpetra_Operator.hpp>
-#include <Tpetra_RowMatrix.hpp>
 #include <rangeholder/mpi.hpp>
 
 namespace rangeholder::tpetra {
 
 /// The Distribution of a map's vectors. It is collective, and throws InvalidArgument for a map that
-/// overlaps. If every process has every row, each works alone.
+/// overlaps. If it is locally replicated, each process works alone.
 template <class LO, class GO, class Node>
 Distribution distribution(const Tpetra::Map<LO, GO, Node>& map) {
   if (!map.isDistributed()) return {};
@@ -114,18 +114,31 @@ struct ProductsWithNorm : Products<Vectors> {
   double norm;
 };
 
+/// Tpetra's own norm may be stale, and underflows. The error of no factors at all is the norm.
+template <class Ctx, class Crs>
+double norm_of(Ctx& ctx, const Crs& A) {
+  const auto values = A.getLocalMatrixDevice().values;
+  Kokkos::fence();
+  try {
+    return rangeholder::qb(ctx, distribution(*A.getRowMap()), values, absolute(HUGE_VAL)).error();
+  } catch (const NonFiniteInput&) {
+    throw NonFiniteInput("rangeholder::tpetra: an entry of the CrsMatrix is NaN or infinite");
+  }
+}
+
 /// Returns factor(distribution, shard, left map, a function that gives the right map). That map is
 /// made only once the processes are known to agree on its size.
-template <class Scalar, class LO, class GO, class Node, class Factor>
-auto with_shard(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A, const Factor& factor) {
+template <class Ctx, class Scalar, class LO, class GO, class Node, class Factor>
+auto with_shard(Ctx& /*ctx*/, const Tpetra::MultiVector<Scalar, LO, GO, Node>& A,
+                const Factor& factor) {
   const auto right = [&] {
     return Tpetra::createLocalMapWithNode<LO, GO, Node>(A.getNumVectors(), A.getMap()->getComm());
   };
   return factor(distribution(*A.getMap()), local_rows(A), A.getMap(), right);
 }
 
-template <class Scalar, class LO, class GO, class Node, class Factor>
-auto with_shard(const Tpetra::Operator<Scalar, LO, GO, Node>& A, const Factor& factor) {
+template <class Ctx, class Scalar, class LO, class GO, class Node, class Factor>
+auto with_shard(Ctx& ctx, const Tpetra::Operator<Scalar, LO, GO, Node>& A, const Factor& factor) {
   using Vectors = Tpetra::MultiVector<Scalar, LO, GO, Node>;
   const bool sharded = distribution(*A.getRangeMap()).shards_rows();
   if (sharded != distribution(*A.getDomainMap()).shards_rows()) {
@@ -139,9 +152,9 @@ auto with_shard(const Tpetra::Operator<Scalar, LO, GO, Node>& A, const Factor& f
               : Distribution();
   const auto right = [&] { return A.getDomainMap(); };
   // Where rows are shared, a matrix's entries are summed, and their squares do not give its norm.
-  const auto* const matrix = dynamic_cast<const Tpetra::RowMatrix<Scalar, LO, GO, Node>*>(&A);
-  if (matrix != nullptr && matrix->getRowMap()->isOneToOne()) {
-    const ProductsWithNorm<Vectors> products{{A}, matrix->getFrobeniusNorm()};
+  const auto* const matrix = dynamic_cast<const Tpetra::CrsMatrix<Scalar, LO, GO, Node>*>(&A);
+  if (matrix != nullptr && matrix->isFillComplete() && matrix->getRowMap()->isOneToOne()) {
+    const ProductsWithNorm<Vectors> products{{A}, norm_of(ctx, *matrix)};
     return factor(both, products, A.getRangeMap(), right);
   }
   return factor(both, Products<Vectors>{A}, A.getRangeMap(), right);
@@ -187,7 +200,8 @@ Result result_of(const Factors& f) {
 template <class Exec, class A, class Vectors = adapt::VectorsOf<A>>
 Qb<Vectors> qb(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
   return adapt::with_shard(
-      a, [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
+      ctx, a,
+      [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
         const auto f = rangeholder::qb(ctx, where, shard, target, options);
         const auto Q = f.q(ctx);
         return Qb<Vectors>{adapt::result_of(f), multi_vector<Vectors>(left, Q),
@@ -200,7 +214,8 @@ template <class Exec, class A, class Vectors = adapt::VectorsOf<A>>
 Svd<Vectors> svd(Context<Exec>& ctx, const A& a, const Target& target,
                  const Options& options = {}) {
   return adapt::with_shard(
-      a, [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
+      ctx, a,
+      [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
         const auto f = rangeholder::svd(ctx, where, shard, target, options);
         const auto U = multi_vector<Vectors>(left, f.u());
         return Svd<Vectors>{adapt::result_of(f), U,

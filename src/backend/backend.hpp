@@ -68,6 +68,14 @@ class Backend {
   /// Those that share the present call, or null.
   Processes* processes() const { return processes_; }
 
+  /// As in Processes. Alone, they do nothing.
+  void roll_call() const {
+    if (processes_ != nullptr) processes_->roll_call();
+  }
+  void require_same(const char* call, std::initializer_list<Processes::Argument> arguments) const {
+    if (processes_ != nullptr) processes_->require_same(call, arguments);
+  }
+
   bool can_join() const { return for_shards_ != nullptr; }
   void prepare_to_join(ForShards wrappers) {
     for_shards_ = std::make_unique<ForShards>(std::move(wrappers));
@@ -81,6 +89,11 @@ class Backend {
   template <class Scalar>
   SparseKernels<Scalar>& sparse_kernels() {
     return kernels_.sparse.get<Scalar>();
+  }
+
+  template <class Real>
+  MomentKernels<Real>& moment_kernels() {
+    return *std::get<std::unique_ptr<MomentKernels<Real>>>(kernels_.moments);
   }
 
   template <class Scalar>

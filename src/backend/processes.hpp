@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <rangeholder/detail/axis.hpp>
 
+#include "backend/interface.hpp"
+
 namespace rangeholder::detail {
 
 /// What every process throws once one has failed. It is no std::exception, so that nothing catches
@@ -17,17 +19,12 @@ struct SharedFailure {
 ///
 /// Each exchange begins with a roll call of three numbers, which a process that has thrown answers
 /// from its handler. So whatever fails, and wherever, the others learn of it at their next step.
-class Processes {
+class Processes : public Interface {
  public:
   static constexpr int nobody = -1;
 
   Processes(int rank, int count, bool takes_device_memory)
       : rank_(rank), count_(count), takes_device_memory_(takes_device_memory) {}
-  Processes(const Processes&) = delete;
-  Processes& operator=(const Processes&) = delete;
-  Processes(Processes&&) = delete;
-  Processes& operator=(Processes&&) = delete;
-  virtual ~Processes() = default;
 
   int rank() const { return rank_; }
   int count() const { return count_; }

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "backend/interface.hpp"
+
 namespace rangeholder::detail {
 
 enum class Memory {
@@ -13,15 +15,8 @@ enum class Memory {
 enum class Direction { to_host, from_host };
 
 /// An execution space instance and its memory space, with their types erased.
-class Queue {
+class Queue : public Interface {
  public:
-  Queue() = default;
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
-  Queue(Queue&&) = delete;
-  Queue& operator=(Queue&&) = delete;
-  virtual ~Queue() = default;
-
   virtual bool on_host() const = 0;
 
   /// Uninitialised memory, which is freed only once no queued work can touch it.

@@ -66,7 +66,7 @@ KOKKOS_INLINE_FUNCTION double squared_modulus(Scalar x) {
 }
 
 /// One object of a class template for each scalar type.
-template <template <class> class Interface>
+template <template <class> class Object>
 class PerScalar {
  public:
   /// `make` is called with a value of each scalar type, and returns the object for that type.
@@ -76,13 +76,13 @@ class PerScalar {
                  make(Kokkos::complex<double>{})) {}
 
   template <class Scalar>
-  Interface<Scalar>& get() const {
+  Object<Scalar>& get() const {
     return *std::get<Pointer<Scalar>>(objects_);
   }
 
  private:
   template <class Scalar>
-  using Pointer = std::unique_ptr<Interface<Scalar>>;
+  using Pointer = std::unique_ptr<Object<Scalar>>;
   std::tuple<Pointer<float>, Pointer<double>, Pointer<Kokkos::complex<float>>,
              Pointer<Kokkos::complex<double>>>
       objects_;

@@ -44,8 +44,7 @@ inline void check_extents(const char* call, const char* name, Index rows, Index 
 
 /// Where a call takes a block of any width, every process must give the same.
 inline void check_same_width(Backend& backend, const char* call, Index width) {
-  if (backend.processes() == nullptr) return;
-  backend.processes()->require_same(call, {{"the number of columns", static_cast<double>(width)}});
+  backend.require_same(call, {{"the number of columns", static_cast<double>(width)}});
 }
 
 /// The first row of X that holds a NaN or an infinity.
@@ -77,7 +76,7 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name, Con
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
     name_non_finite(backend, call, name, X);
-    backend.processes()->roll_call();  // It is another's, and this throws that one's error.
+    backend.roll_call();  // It is another's, and this throws that one's error.
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {

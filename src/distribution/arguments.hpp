@@ -57,7 +57,7 @@ inline std::optional<StatedNorm> norm_of_shards(Processes& processes,
 /// Runs a user's code, which may wait for the other processes or use the context on its own.
 template <class Code>
 auto call_out(Backend& backend, const Code& code) {
-  backend.processes()->roll_call();
+  backend.roll_call();
   const Backend::Joined alone(backend, nullptr);
   return code();
 }
@@ -73,7 +73,7 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
   const Shape shape =
       whole_shape<Scalar>(backend, call, distribution, shard.rows.size, shard.cols.size);
   if (backend.processes() == nullptr) return shard;
-  backend.processes()->require_same(call, {{"whether A is a View", shard.dense ? 1.0 : 0.0}});
+  backend.require_same(call, {{"whether A is a View", shard.dense ? 1.0 : 0.0}});
   if (shard.dense) return dense_operand(shard.dense->over(shape.rows, shape.cols));
   const auto product = [&backend, &shard, communicates](bool adjoint, ConstRef<Scalar> X,
                                                         Ref<Scalar> Y) {
@@ -96,17 +96,17 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
 inline Options shared_options(Backend& backend, const char* call, const Target& target,
                               const Options& options) {
   const auto number = [](auto value) { return static_cast<double>(static_cast<Index>(value)); };
-  backend.processes()->require_same(
-      call, {{"the kind of target", number(target.kind)},
-             {"the tolerance", target.tolerance},
-             {"the rank", number(target.rank)},
-             {"the norm", number(target.norm)},
-             {"options.max_rank", number(options.max_rank)},
-             {"options.power_iterations", number(options.power_iterations.value_or(-1))},
-             {"options.block_size", number(options.block_size)},
-             {"options.seed % 2^32", number(options.seed & 0xffffffff)},
-             {"options.seed / 2^32", number(options.seed >> 32)},
-             {"options.sketch", number(options.sketch)}});
+  backend.require_same(call,
+                       {{"the kind of target", number(target.kind)},
+                        {"the tolerance", target.tolerance},
+                        {"the rank", number(target.rank)},
+                        {"the norm", number(target.norm)},
+                        {"options.max_rank", number(options.max_rank)},
+                        {"options.power_iterations", number(options.power_iterations.value_or(-1))},
+                        {"options.block_size", number(options.block_size)},
+                        {"options.seed % 2^32", number(options.seed & 0xffffffff)},
+                        {"options.seed / 2^32", number(options.seed >> 32)},
+                        {"options.sketch", number(options.sketch)}});
   Options shared = options;
   shared.panel = Panel::device;
   if (everywhere(backend, !options.on_block)) return shared;

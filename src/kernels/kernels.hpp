@@ -4,6 +4,7 @@
 #include <rangeholder/detail/compressed_rows.hpp>
 #include <rangeholder/detail/matrix_ref.hpp>
 
+#include "backend/interface.hpp"
 #include "backend/scalar.hpp"
 #include "kernels/sizes.hpp"
 
@@ -18,15 +19,8 @@ struct RandomStream {
 
 /// Our own kernels. They take any strides and empty matrices, and none waits.
 template <class Scalar>
-class Kernels {
+class Kernels : public Interface {
  public:
-  Kernels() = default;
-  Kernels(const Kernels&) = delete;
-  Kernels& operator=(const Kernels&) = delete;
-  Kernels(Kernels&&) = delete;
-  Kernels& operator=(Kernels&&) = delete;
-  virtual ~Kernels() = default;
-
   virtual void zero(Ref<Scalar> X) = 0;
 
   /// X = the columns of the identity from `first`.
@@ -87,15 +81,8 @@ class Kernels {
 
 /// Our kernels on sparse matrices. None waits.
 template <class Scalar>
-class SparseKernels {
+class SparseKernels : public Interface {
  public:
-  SparseKernels() = default;
-  SparseKernels(const SparseKernels&) = delete;
-  SparseKernels& operator=(const SparseKernels&) = delete;
-  SparseKernels(SparseKernels&&) = delete;
-  SparseKernels& operator=(SparseKernels&&) = delete;
-  virtual ~SparseKernels() = default;
-
   /// faults(i) = infinity if row i's offsets or columns are out of range, and otherwise 0.
   virtual void mark_bad_rows(const CompressedRows<Scalar>& A, Ref<Scalar> faults) = 0;
 
@@ -108,10 +95,35 @@ class SparseKernels {
   virtual void multiply(const CompressedRows<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) = 0;
 };
 
+template <class Real>
+struct AdamWeights {
+  Real beta1;
+  Real gain1;
+  Real beta2;
+  Real gain2;
+  Real root_factor;
+  Real epsilon;
+};
+
+/// The optimizer's kernels, on real matrices of one shape. None waits.
+template <class Real>
+class MomentKernels : public Interface {
+ public:
+  virtual void scale(Real factor, Ref<Real> X) = 0;
+
+  /// Y = a X o X + b Y, or the absolute value of that.
+  virtual void add_squared(Real a, ConstRef<Real> X, Real b, bool absolute, Ref<Real> Y) = 0;
+
+  /// M = beta1 M + gain1 R, V = beta2 V + gain2 R o R, and then
+  /// R = M / (root_factor sqrt(V) + epsilon).
+  virtual void adam(AdamWeights<Real> weights, Ref<Real> M, Ref<Real> V, Ref<Real> R) = 0;
+};
+
 /// Every kernel, for every scalar type.
 struct KernelSet {
   PerScalar<Kernels> dense;
   PerScalar<SparseKernels> sparse;
+  std::tuple<std::unique_ptr<MomentKernels<float>>, std::unique_ptr<MomentKernels<double>>> moments;
 };
 
 }  // namespace rangeholder::detail

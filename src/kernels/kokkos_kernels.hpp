@@ -7,6 +7,7 @@
 #include "kernels/entrywise.hpp"
 #include "kernels/equilibrate.hpp"
 #include "kernels/kernels.hpp"
+#include "kernels/moments.hpp"
 #include "kernels/random.hpp"
 #include "kernels/sparse_matrix.hpp"
 #include "kernels/sparse_sketch.hpp"
@@ -90,6 +91,23 @@ class SparseKernelsOn final : public SparseKernels<Scalar> {
   Scratch& scratch_;
 };
 
+template <class Real, class Exec>
+class MomentKernelsOn final : public MomentKernels<Real> {
+ public:
+  explicit MomentKernelsOn(const Exec& exec) : exec_(exec) {}
+
+  void scale(Real factor, Ref<Real> X) override { kernel::scale(exec_, factor, X); }
+  void add_squared(Real a, ConstRef<Real> X, Real b, bool absolute, Ref<Real> Y) override {
+    kernel::add_squared(exec_, a, X, b, absolute, Y);
+  }
+  void adam(AdamWeights<Real> weights, Ref<Real> M, Ref<Real> V, Ref<Real> R) override {
+    kernel::adam(exec_, weights, M, V, R);
+  }
+
+ private:
+  Exec exec_;
+};
+
 template <class Exec>
 KernelSet make_kokkos_kernels(const Exec& exec, Scratch& scratch) {
   return {PerScalar<Kernels>([&](auto scalar) {
@@ -97,7 +115,9 @@ KernelSet make_kokkos_kernels(const Exec& exec, Scratch& scratch) {
           }),
           PerScalar<SparseKernels>([&](auto scalar) {
             return std::make_unique<SparseKernelsOn<decltype(scalar), Exec>>(exec, scratch);
-          })};
+          }),
+          {std::make_unique<MomentKernelsOn<float, Exec>>(exec),
+           std::make_unique<MomentKernelsOn<double, Exec>>(exec)}};
 }
 
 }  // namespace rangeholder::detail

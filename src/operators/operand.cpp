@@ -66,7 +66,8 @@ Operand<Scalar> Operands<Scalar>::adjoint(Backend& backend, Operand<Scalar> A) {
   if (A.dense && !is_complex<Scalar>) return dense_operand(A.dense->transposed());
   return {A.cols, A.rows, std::nullopt,
           [&backend, A](bool twice, ConstRef<Scalar> X, Ref<Scalar> Y) {
-            apply(backend, A, !twice, X, Y);
+            // An operator that communicates must be called even with empty blocks.
+            A.dense ? apply(backend, A, !twice, X, Y) : A.product(!twice, X, Y);
           },
           [&backend, A] { return norm(backend, A); }};
 }
@@ -105,21 +106,25 @@ Operand<Scalar> Operands<Scalar>::centered(Backend& backend, Operand<Scalar> A,
   };
   const auto centered_norm = [&backend, A, ones, mean]() -> std::optional<StatedNorm> {
     const auto whole = norm(backend, A);
-    if (!whole || !(whole->value > 0) || std::isinf(whole->value)) return whole;
-    // A View may have changed since `mean` was taken.
+    if (!whole || !(whole->value >= 0) || std::isinf(whole->value)) return whole;
+    // `mean` need not be A's own: A may be one shard, or a View that has changed. With its own,
+    // |A - 1 mean^T|^2 = |A|^2 - |1 own^T|^2 + |1 (own - mean)^T|^2.
     const Scratch::Frame frame(backend.scratch());
-    const auto now = backend.scratch().take<Scalar>(A.cols, 1);
-    const auto share = [&] {
-      const Magnitude size = frobenius_norm(backend, now);
-      return static_cast<double>(A.rows.size) *
-             std::pow(std::ldexp(size.fraction, size.exponent) / whole->value, 2);
+    const auto own = backend.scratch().take<Scalar>(A.cols, 1);
+    const auto spread_over_rows = [&] {
+      const Magnitude size = frobenius_norm(backend, own);
+      return std::ldexp(size.fraction * std::sqrt(static_cast<double>(A.rows.size)), size.exponent);
     };
-    column_means(backend, A, ones, now);
-    double left = 1 - share();
-    backend.kernels<Scalar>().add(-1, mean, now);
-    left += share();
+    column_means(backend, A, ones, own);
+    const double removed = spread_over_rows();
+    backend.kernels<Scalar>().add(-1, mean, own);
+    const double added = spread_over_rows();
+    const double unit = std::max(whole->value, added);
+    if (unit == 0) return whole;
+    const auto squared = [&](double x) { return (x / unit) * (x / unit); };
+    const double left = squared(whole->value) - squared(removed) + squared(added);
     if (!(left > 0)) return std::nullopt;
-    return StatedNorm{whole->value * std::sqrt(left), whole->doubt / std::min(left, 1.0)};
+    return StatedNorm{unit * std::sqrt(left), whole->doubt / std::min(left, 1.0)};
   };
   return {A.rows, A.cols, std::nullopt, product, centered_norm};
 }

@@ -3,6 +3,8 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <string>
 
+#include "backend/interface.hpp"
+
 namespace rangeholder::detail {
 
 enum class Op { none, transpose, adjoint };
@@ -11,15 +13,8 @@ enum class Side { left, right };
 /// The dense linear algebra that a vendor library does best. Every matrix here is column-major,
 /// not empty, and has a valid leading dimension: `multiply` and `Reflectors` see to that.
 template <class Scalar>
-class DenseProvider {
+class DenseProvider : public Interface {
  public:
-  DenseProvider() = default;
-  DenseProvider(const DenseProvider&) = delete;
-  DenseProvider& operator=(const DenseProvider&) = delete;
-  DenseProvider(DenseProvider&&) = delete;
-  DenseProvider& operator=(DenseProvider&&) = delete;
-  virtual ~DenseProvider() = default;
-
   virtual std::string description() const = 0;
 
   /// C = alpha op_a(A) op_b(B) + beta C. beta is 1, or else 0 and C is not read.

@@ -106,8 +106,7 @@ CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution,
 template <class Scalar>
 void CompactQr<Scalar>::check_in_step(Backend& backend, const char* call, Index start, Index end,
                                       Gauge gauge) const {
-  if (backend.processes() == nullptr) return;
-  backend.processes()->require_same(
+  backend.require_same(
       call, {{"the factorisation's number of columns", static_cast<double>(cols_)},
              {"the number of columns reserved", static_cast<double>(reflectors_.capacity())},
              {"the first column", static_cast<double>(start)},
@@ -144,9 +143,9 @@ void CompactQr<Scalar>::truncate(Index cols) {
 template <class Scalar>
 void CompactQr<Scalar>::own_storage(Backend& backend) {
   if (cut_back_ && sharers_.use_count() > 1) {
-    CompactQr copy = clone(backend);
-    copy.reserve(backend, R_.ref.cols());
-    *this = std::move(copy);
+    reflectors_.unshare(backend);
+    move_r(backend, R_.ref.cols());
+    sharers_ = std::make_shared<const char>();
   }
   cut_back_ = false;
 }
@@ -171,7 +170,11 @@ CompactQr<Scalar> CompactQr<Scalar>::clone(Backend& backend) const {
 
 template <class Scalar>
 void CompactQr<Scalar>::reserve_r(Backend& backend, Index cols) {
-  if (cols <= R_.ref.cols()) return;
+  if (cols > R_.ref.cols()) move_r(backend, cols);
+}
+
+template <class Scalar>
+void CompactQr<Scalar>::move_r(Backend& backend, Index cols) {
   auto R = backend.allocate<Scalar>("rangeholder::qr::state", std::min(rows(), cols), cols);
   backend.kernels<Scalar>().copy_upper(R_.ref, 0, R.ref.block(0, 0, size(), cols_));
   R_ = std::move(R);
@@ -211,7 +214,7 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
       kernels.copy(block.col_range(width, block.cols()), rest);
       reflectors_.apply_adjoint(backend, rest);
     }
-    if (backend.processes() != nullptr) backend.processes()->roll_call();  // All commit, or none.
+    backend.roll_call();  // All commit, or none.
   } catch (...) {
     reflectors_.truncate(k);
     throw;

@@ -69,6 +69,11 @@ Reflectors<Scalar> Reflectors<Scalar>::clone(Backend& backend) const {
 }
 
 template <class Scalar>
+void Reflectors<Scalar>::unshare(Backend& backend) {
+  for (Block& block : blocks_) block = copy_block(backend, block, block.V.cols());
+}
+
+template <class Scalar>
 void Reflectors<Scalar>::reserve(Backend& backend, Index capacity) {
   for (Index more = 0; (more = std::min(capacity, rows()) - this->capacity()) > 0;) {
     if (blocks_.empty() || blocks_.back().V.cols() >= block_width) {

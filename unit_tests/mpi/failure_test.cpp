@@ -152,21 +152,43 @@ TEST_F(Failures, OneProcessCanStopAllOrThrowFromItsCallback) {
   }
 }
 
-TEST_F(Failures, AnOperatorMayFailAtAnyProduct) {
+TEST_F(Failures, AnOperatorMayFailAtAnyMoment) {
   struct Failing : Opaque<Failures> {
     using Opaque::Opaque;
     void apply(Context<Exec>& context, const Block& X, const Block& Y) const {
-      if (products_left-- == 0) throw ProviderError("the disk is gone");
+      if (products_left >= 0 && products_left-- == 0) throw ProviderError("the disk is gone");
       Opaque::apply(context, X, Y);
+    }
+    Index rows() const {
+      if (products_left < -1) throw ProviderError("the disk is gone");
+      return Opaque::rows();
     }
     mutable int products_left = -1;
   };
-  for (int products = 0; products < 5; ++products) {
+  for (const int products : {-2, 0, 1, 2, 3, 4}) {
     expect_shared<ProviderError>("the disk is gone", [&](bool culprit) {
       Failing a(own);
       if (culprit) a.products_left = products;
       svd(ctx, rows, a, relative(1e-6));
     });
+  }
+}
+
+TEST_F(Failures, ABadGradientOrRateLeavesEveryProcessUntouched) {
+  LowRankAdam<double> adam(relative(0.1), {}, rows);
+  const auto W = upload(own);
+  for (Index steps = 0; steps < 2; ++steps) {
+    const Dense before = download(W);
+    expect_shared<NonFiniteInput>("G(",
+                                  [&](bool c) { adam.step(ctx, W, upload(with_nan(own, c))); });
+    expect_shared<InvalidArgument>("learning_rate is 0.001 on one", [&](bool c) {
+      auto other = adam.clone(ctx);
+      other.settings().learning_rate *= c ? 2 : 1;
+      other.step(ctx, W, upload(own));
+    });
+    EXPECT_EQ(download(W), before);
+    EXPECT_EQ(adam.counts().steps, steps);
+    adam.step(ctx, W, upload(own));
   }
 }
 

@@ -105,13 +105,20 @@ TYPED_TEST(Sharded, AResultRefinesClonesAndApplies) {
 }
 
 TYPED_TEST(Sharded, CentringUsesTheMeansOfTheWholeMatrix) {
-  const Dense A = this->rounded(this->random.decay(120, 90) + Dense(120, 90, 0.05));
-  const Dense whole = A - Dense(120, 120, 1.0 / 120) * A;
-  for (const Side side : both_sides) {
-    const Split split = Split::ragged(this->random, side == Side::rows ? A.rows : A.cols);
-    const auto a =
-        centered(this->ctx, this->distribution(side), this->upload(this->shard(side, split, A)));
-    EXPECT_TRUE(good(this->run_shard(Method::svd, side, a, whole, relative(1e-2))));
+  const Dense full = this->random.decay(120, 90) + Dense(120, 90, 0.01);
+  const Dense half_zero =
+      generate(120, 90, [&](Index i, Index j) { return i < 60 ? full(i, j) : 0; });
+  for (const Dense& A : {this->rounded(full), this->rounded(half_zero)}) {
+    const Dense whole = A - Dense(120, 120, 1.0 / 120) * A;
+    for (const Side side : both_sides) {
+      const Index size = side == Side::rows ? A.rows : A.cols;
+      for (const Split& split : {Split::even(size), Split::ragged(this->random, size)}) {
+        const auto a = centered(this->ctx, this->distribution(side),
+                                this->upload(this->shard(side, split, A)));
+        EXPECT_TRUE(good(this->run_shard(Method::svd, side, a, whole, relative(1e-2))));
+        EXPECT_TRUE(good(this->run_shard(Method::qb, side, a, whole, relative(0.2))));
+      }
+    }
   }
 }
 
@@ -141,8 +148,10 @@ TYPED_TEST(Sharded, AnOperatorMayBeShardedOnBothSides) {
   const Distribution both = by_rows_and_columns(MPI_COMM_WORLD);
   for (const auto& [m, n] : {std::pair(70, 50), std::pair(50, 70), std::pair(40, 6)}) {
     const Dense A = this->rounded(this->random.decay(m, n));
-    const Split range = Split::ragged(this->random, m);
+    const Split range = n == 6 ? Split::all_on_first(m) : Split::ragged(this->random, m);
     const Communicating<TestFixture> a{A, range, Split::ragged(this->random, n)};
+    EXPECT_TRUE(
+        qb(this->ctx, both, rangeholder::adjoint(this->ctx, a), relative(1e-3)).converged());
     for (const Target target : {relative(1e-3), relative(1e-2, Norm::spectral), rank(5)}) {
       auto f = qb(this->ctx, both, a, relative(0.5));
       f.refine(this->ctx, a, target);

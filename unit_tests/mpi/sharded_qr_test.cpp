@@ -32,6 +32,22 @@ TYPED_TEST(ShardedQr, StaysOrthogonalThroughDependentColumnsAndPastSquare) {
   }
 }
 
+TYPED_TEST(ShardedQr, OneProcessAloneMayKeepAnEarlierState) {
+  const Dense A = this->rounded(this->random.gaussian(60, 26));
+  const auto own = [&](Index first, Index last) {
+    return this->upload(Split::even(60).rows_of(columns(A, first, last)));
+  };
+  auto qr = householder_qr(this->ctx, this->rows, own(0, 10));
+  qr.append_columns(this->ctx, own(10, 11));
+  qr.append_columns(this->ctx, own(11, 26));
+  std::optional<decltype(qr)> earlier;
+  if (world_rank() == 0) earlier = qr.leading(5);
+  qr.truncate(20);
+  qr.append_columns(this->ctx, own(20, 22));
+  const Dense Q = stacked(download(qr.q_columns(this->ctx, 0, 22)));
+  EXPECT_TRUE(is_qr(Q, download(qr.r(this->ctx)), columns(A, 0, 22), Gauge::raw, this->eps));
+}
+
 TYPED_TEST(ShardedQr, EveryCallAgreesWithOneProcess) {
   const Index m = 41;
   const Dense A = this->random.gaussian(m, 12);

@@ -46,6 +46,13 @@ Split Split::even(Index size) {
   return split;
 }
 
+Split Split::all_on_first(Index size) {
+  Split split;
+  split.edges_.assign(world_size() + 1, size);
+  split.edges_.front() = 0;
+  return split;
+}
+
 Split Split::ragged(Generator& random, Index size) {
   Split split;
   split.edges_ = {0, size};

@@ -24,6 +24,7 @@ Dense replicated(const Dense& X);
 class Split {
  public:
   static Split even(Index size);
+  static Split all_on_first(Index size);
   /// Shards that are often empty or tiny.
   static Split ragged(Generator& random, Index size);
 

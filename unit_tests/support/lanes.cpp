@@ -186,8 +186,9 @@ std::unique_ptr<detail::Backend> make_deferring_backend(Lanes& lanes, detail::Ba
       using Scalar = decltype(scalar);
       return std::make_unique<DeferringKernels<Scalar>>(lanes, worker.kernels<Scalar>());
     });
-    return detail::KernelSet{
-        std::move(dense), detail::PerScalar<detail::SparseKernels>([](auto) { return nullptr; })};
+    return detail::KernelSet{std::move(dense),
+                             detail::PerScalar<detail::SparseKernels>([](auto) { return nullptr; }),
+                             {}};
   };
   return std::make_unique<detail::Backend>(
       std::make_unique<DeferringQueue>(lanes, 0), kernels,

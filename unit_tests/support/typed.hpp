@@ -74,6 +74,12 @@ using Configurations =
 using Configurations = ConfigurationsWith<On<double, Device>, On<Kokkos::complex<float>, Device> >;
 #endif
 
+#if defined(RANGEHOLDER_HAS_DEVICE)
+using RealConfigurations = testing::Types<On<float, Device>, On<double, Device>, On<double, Host> >;
+#else
+using RealConfigurations = testing::Types<On<float, Device>, On<double, Device> >;
+#endif
+
 /// Names such as "OpenMP_complex64", for --gtest_filter.
 struct ConfigurationName {
   template <class C>
@@ -166,7 +172,8 @@ auto throws(const char* text) {
 
 }  // namespace rangeholder::test
 
-#define RANGEHOLDER_TYPED_SUITE(Suite)          \
+#define RANGEHOLDER_SUITE_OVER(Suite, List)     \
   template <class Configuration>                \
   class Suite : public Typed<Configuration> {}; \
-  TYPED_TEST_SUITE(Suite, Configurations, ConfigurationName)
+  TYPED_TEST_SUITE(Suite, List, ConfigurationName)
+#define RANGEHOLDER_TYPED_SUITE(Suite) RANGEHOLDER_SUITE_OVER(Suite, Configurations)

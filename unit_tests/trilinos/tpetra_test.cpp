@@ -130,6 +130,16 @@ TEST_F(Adapters, AnOperatorWithOrWithoutItsNorm) {
   }
 }
 
+TEST_F(Adapters, TheNormOfAMatrixIsNeitherStaleNorLostToUnderflow) {
+  const Dense A = random.decay(60, 50);
+  const auto M = as_crs(A);
+  EXPECT_GT(M->getFrobeniusNorm(), 0);
+  Tpetra::Vector<double> factors(M->getRangeMap());
+  factors.putScalar(0x1p-560);
+  M->leftScale(factors);
+  expect_good(*M, times_power_of_two(A, -560), relative(0.02));
+}
+
 TEST_F(Adapters, AGrowingQrTakesAndGivesMultiVectors) {
   const Dense A = random.gaussian(40, 7);
   const MapPointer map = dealt(40);

@@ -44,6 +44,7 @@ class CompactQr {
   CompactQr(Distribution distribution, Reflectors<Scalar> reflectors);
   void check_earlier(const char* call, Index cols) const;
   void reserve_r(Backend& backend, Index cols);
+  void move_r(Backend& backend, Index cols);
   void own_storage(Backend& backend);
   void append_checked(Backend& backend, ConstRef<Scalar> block);
   Ref<Scalar> checked_target(Backend& backend, const char* call, Ref<Scalar> C, Gauge gauge) const;

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/views.hpp>
 #include <type_traits>
 #include <utility>
@@ -96,6 +97,13 @@ Operand<Entry<A>> operand(Context<Exec>& ctx, const A& a) {
     }
     return erased;
   }
+}
+
+/// The same for a shard. A user's `rows()` or `cols()` may throw on one process alone.
+template <class Exec, class A>
+Operand<Entry<A>> operand(Context<Exec>& ctx, Processes* processes, const A& a) {
+  return collectively(ctx.backend(), Kokkos::is_view<A>::value ? nullptr : processes,
+                      [&] { return operand(ctx, a); });
 }
 
 /// Gives a built-in operator the members that a user's has.

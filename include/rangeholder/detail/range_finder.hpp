@@ -53,7 +53,4 @@ Range<Scalar> find_range_in_place(Backend& backend, const Distribution& distribu
                                   Ref<Scalar> shard, const Target& target, const Options& options,
                                   const MakeB<Scalar>& make_b);
 
-template <class Scalar>
-void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to);
-
 }  // namespace rangeholder::detail

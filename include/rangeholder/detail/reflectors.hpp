@@ -45,6 +45,8 @@ class Reflectors {
   Reflectors clone(Backend& backend) const;
   /// The same reflectors in the same storage.
   Reflectors share() const { return *this; }
+  /// Moves to storage of its own, in blocks of the same sizes: processes must agree on those.
+  void unshare(Backend& backend);
   void reserve(Backend& backend, Index capacity);
 
   /// Keeps the first `size` reflectors, and all the storage.

@@ -69,6 +69,9 @@ Backend& backend_for(Context<Exec>& ctx) {
   return ctx.backend();
 }
 
+template <class Scalar>
+void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to);
+
 ProviderError out_of_memory(const char* label, double bytes, const char* cause);
 
 /// An uninitialised View. Running out of memory is a ProviderError.
