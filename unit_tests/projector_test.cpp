@@ -41,6 +41,12 @@ TYPED_TEST(Projectors, TheProjectionMeetsTheTargetAtNearlyTheSmallestRank) {
   }
 }
 
+TYPED_TEST(Projectors, ALargeGradientOfExactRankGetsThatRank) {
+  ProjectorFor<TestFixture> p(relative(this->single ? 1e-4 : 1e-10));
+  p.update(this->ctx, this->upload(this->random.of_rank(300, 200, 9)));
+  EXPECT_EQ(p.rank(), 9);
+}
+
 TYPED_TEST(Projectors, ProjectingBackScalesAndAccumulatesInAnyLayout) {
   for (const BasisSide side : {BasisSide::left, BasisSide::right}) {
     const Dense G = this->rounded(this->random.of_rank(30, 20, 4));

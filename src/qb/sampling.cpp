@@ -23,10 +23,12 @@ double cheap_check_factor(const Job& job, const std::optional<Probe<Scalar>>& pr
 /// Chooses the rank at which to try to verify.
 class Aim {
  public:
-  Aim(const Job& job, double probe_factor)
-      : job_(job), goal_(job.tolerance), probe_factor_(probe_factor) {}
+  /// A bound saves a product with A at the price of rank. `spares_rank` refuses that trade.
+  Aim(const Job& job, double probe_factor, bool spares_rank)
+      : job_(job), goal_(job.tolerance), probe_factor_(probe_factor), spares_rank_(spares_rank) {}
 
-  bool probe_is_fresh() const { return failures_ == 0; }
+  /// The probe is a bound only until a failed check has steered the basis.
+  bool may_bound() const { return failures_ == 0 && !spares_rank_; }
 
   Index rank(const ErrorCurve& estimate) const {
     if (job_.fixed_rank) return job_.limit;
@@ -53,7 +55,7 @@ class Aim {
     // Where subtraction cancels, a bound can stand in for a second pass over A, at the price of
     // more rank. That pays only if the spectrum falls fast.
     const bool cancels = goal_ * goal_ < slacks_for_a_measurement * job_.subtraction_slack();
-    if (probe_is_fresh() && (cancels || !job_.norm_is_known)) {
+    if (may_bound() && (cancels || !job_.norm_is_known)) {
       const Index bounded =
           estimate.rank_for(std::max(goal_ / (1.01 * probe_factor_), job_.noise_level()));
       if (bounded <= needed + 4 + needed / 8) return std::max(bounded, needed + 2);
@@ -65,6 +67,7 @@ class Aim {
   const Job& job_;
   double goal_;
   double probe_factor_;
+  bool spares_rank_;
   Index tried_ = 0;
   int failures_ = 0;
 };
@@ -104,16 +107,16 @@ std::optional<Factored<Scalar>> sample(const Job& job, const Operand<Scalar>& A,
   }
   Estimate<Scalar> estimate(job, A, probe ? &*probe : nullptr);
   Verifier<Scalar> verifier(job, A, probe ? &*probe : nullptr, known);
-  Aim aim(job, cheap_check_factor(job, probe));
-  const auto aimed = [&] { return aim.rank(estimate.curve()); };
   const int iterations = job.options.power_iterations.value_or(0);
+  Aim aim(job, cheap_check_factor(job, probe), A.dense && iterations > 0);
+  const auto aimed = [&] { return aim.rank(estimate.curve()); };
   for (;;) {
     const bool stopped = !grow(job, A, aimed, cap, iterations, estimate, basis, first.sketch) &&
                          basis.size() < job.limit;
     if (!stopped && aimed() > basis.size()) return std::nullopt;
     const Index rank = std::min(aimed(), basis.size());
-    const Verdict verdict = verifier.verify(basis, rank, aim.probe_is_fresh(),
-                                            stopped ? Status::stopped : Status::max_rank);
+    const Verdict verdict =
+        verifier.verify(basis, rank, aim.may_bound(), stopped ? Status::stopped : Status::max_rank);
     const Factored<Scalar> found{verdict, verifier.b()};
     if (verdict.status != Status::max_rank || (rank == job.limit && rank < job.full_rank()))
       return found;

@@ -66,10 +66,28 @@ class Verifier {
                           e.value > job_.rounding_allowance());
     };
     const Interval e = probe_ != nullptr ? meter.measure() : meter.sharpen(128 + 16 * rank, enough);
+    if (A_.dense && meets(e)) return trimmed(curve, e);
     return job_.verdict(meets(e) ? Status::converged : missed, rank, e, job_.unit(captured, e));
   }
 
  private:
+  /// Drops the last rows of B while the error `e`, measured with all of them, leaves room. What
+  /// they add is orthogonal to the residual, but for rounding.
+  Verdict trimmed(ErrorCurve rows, const Interval& e) const {
+    rows.set_rest(0);
+    const double skew = std::min(job_.rounding_allowance(), e.high);
+    const auto at = [&](Index rank) {
+      const double dropped = rows.error(rank);
+      const double doubt = dropped * (2 * skew + dropped * job_.rounding_allowance());
+      return Interval{std::sqrt(std::max(e.low * e.low + dropped * dropped - doubt, 0.0)),
+                      std::hypot(e.value, dropped),
+                      std::sqrt(e.high * e.high + dropped * dropped + doubt)};
+    };
+    Index rank = rows.size();
+    while (rank > job_.least && at(rank - 1).high <= job_.tolerance) --rank;
+    return job_.verdict(Status::converged, rank, rank == rows.size() ? e : at(rank));
+  }
+
   static Interval around(double squares, double slack) {
     return {std::sqrt(std::max(squares - slack, 0.0)), std::sqrt(squares),
             std::sqrt(squares + slack)};
