@@ -70,10 +70,8 @@ constexpr rh::Index refresh_interval = 200;
 void galore_refresh(rh::Context<>& ctx, rh::LowRankAdam<float>& adam, const Matrix& G, int rank) {
   const Matrix U = rh::svd(ctx, G, rh::rank(G.extent_int(0))).u();
   rh::AdamState<float> state = adam.state(ctx);
-  if (state.counts.steps == 0) {
-    const Matrix zeros("zeros", rank, G.extent(1));
-    state = {G.extent_int(0), G.extent_int(1), rh::BasisSide::left, {}, {}, zeros, zeros};
-  }
+  state.rows = G.extent_int(0);
+  state.cols = G.extent_int(1);
   state.basis = Kokkos::subview(U, Kokkos::ALL, std::pair(0, rank));
   adam.restore(ctx, state);
 }

@@ -2,6 +2,7 @@
 
 // A multilayer perceptron with ReLU and a softmax loss. Each sample is a column.
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 #include <rangeholder/rangeholder.hpp>

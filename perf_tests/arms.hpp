@@ -45,9 +45,7 @@ Arm<Scalar> our_qb(bool in_place) {
       f = std::make_shared<Qb<Scalar>>(in_place ? qb_in_place(session.ctx(), X, p.target())
                                                 : qb(session.ctx(), X, p.target()));
     });
-    return Timing{seconds, f->rank(), [&session, p, f] {
-                    return true_error(session, p.A, ref(f->q(session.ctx())), ref(f->b()));
-                  }};
+    return Timing{seconds, f->rank(), [&session, p, f] { return true_error(session, p.A, *f); }};
   };
 }
 
@@ -56,12 +54,7 @@ Timing our_svd(Session& session, const Problem<Scalar>& p) {
   std::shared_ptr<Svd<Scalar>> f;
   const double seconds = session.seconds(
       [&] { f = std::make_shared<Svd<Scalar>>(svd(session.ctx(), p.A, p.target())); });
-  return {seconds, f->rank(), [&session, p, f] {
-            const Matrix<Scalar> B("B", f->rank(), p.n());
-            session.backend().kernels<Scalar>().conjugate(ref(f->v()).transposed(), ref(B));
-            session.backend().kernels<Scalar>().scale_rows(ref(f->s()), ref(B));
-            return true_error(session, p.A, ref(f->u()), ref(B));
-          }};
+  return {seconds, f->rank(), [&session, p, f] { return true_error(session, p.A, *f); }};
 }
 
 template <class Scalar>

@@ -64,4 +64,17 @@ double true_error(Session& session, const Matrix<Scalar>& A, detail::ConstRef<Sc
                    detail::sum_squares(backend, ref(A), 1));
 }
 
+template <class Scalar>
+double true_error(Session& session, const Matrix<Scalar>& A, const Qb<Scalar>& f) {
+  return true_error<Scalar>(session, A, ref(f.q(session.ctx())), ref(f.b()));
+}
+
+template <class Scalar>
+double true_error(Session& session, const Matrix<Scalar>& A, const Svd<Scalar>& f) {
+  const Matrix<Scalar> B("B", f.rank(), A.extent(1));
+  session.backend().kernels<Scalar>().conjugate(ref(f.v()).transposed(), ref(B));
+  session.backend().kernels<Scalar>().scale_rows(ref(f.s()), ref(B));
+  return true_error<Scalar>(session, A, ref(f.u()), ref(B));
+}
+
 }  // namespace rangeholder::bench

@@ -81,22 +81,15 @@ class Scaling {
   std::pair<double, double> timed(const Call& call, const Distribution& where,
                                   const Matrix<double>& A) {
     const auto copy = copy_of(A);
+    Kokkos::fence();
     if (where.shards_rows()) MPI_Barrier(MPI_COMM_WORLD);
-    std::optional<decltype(call(where, copy))> f;
     test::traffic = {};
-    const double seconds = session_.seconds([&] { f.emplace(call(where, copy)); });
+    const Kokkos::Timer timer;
+    const auto f = call(where, copy);
+    Kokkos::fence();
+    const double seconds = timer.seconds();
     sent_ = test::traffic;
-    return {seconds, where.shards_rows() ? error_of(A, *f) : 0};
-  }
-
-  double error_of(const Matrix<double>& A, const Qb<double>& f) {
-    return true_error<double>(session_, A, ref(f.q(ctx())), ref(f.b()));
-  }
-  double error_of(const Matrix<double>& A, const Svd<double>& f) {
-    const Matrix<double> B("B", f.rank(), n);
-    session_.backend().kernels<double>().copy(ref(f.v()).transposed(), ref(B));
-    session_.backend().kernels<double>().scale_rows(ref(f.s()), ref(B));
-    return true_error<double>(session_, A, ref(f.u()), ref(B));
+    return {seconds, where.shards_rows() ? true_error(session_, A, f) : 0};
   }
 
   static constexpr Index m = 65536;

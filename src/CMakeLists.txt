@@ -9,13 +9,18 @@ target_include_directories(rangeholder_host_loops PRIVATE . ${PROJECT_SOURCE_DIR
 target_compile_options(rangeholder_host_loops PRIVATE -O3 -fno-fast-math -ffp-contract=fast
                                                       ${rangeholder_host_only_option})
 
+set(versions VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
 add_library(rangeholder
-  backend/context.cpp
-  backend/host_backend.cpp
-  backend/processes.cpp
-  backend/scratch.cpp
+  base/processes.cpp
+  base/scratch.cpp
+  calls/qb_members.cpp
   calls/range_finder.cpp
+  calls/status.cpp
   calls/svd.cpp
+  context/context.cpp
+  context/host_backend.cpp
+  context/views.cpp
   derivatives/qr_derivatives.cpp
   distribution/collective.cpp
   operators/operand.cpp
@@ -24,7 +29,6 @@ add_library(rangeholder
   optimizer/projections.cpp
   providers/lapack.cpp
   qb/deflating.cpp
-  qb/range.cpp
   qb/request.cpp
   qb/sampling.cpp
   qr/compact_qr.cpp
@@ -34,7 +38,7 @@ add_library(rangeholder
   $<TARGET_OBJECTS:rangeholder_host_loops>)
 add_library(rangeholder::rangeholder ALIAS rangeholder)
 set_target_properties(rangeholder PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                             INSTALL_RPATH_USE_LINK_PATH ON)
+                                             INSTALL_RPATH_USE_LINK_PATH ON ${versions})
 target_compile_features(rangeholder PUBLIC cxx_std_17)
 target_include_directories(rangeholder PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
@@ -50,7 +54,7 @@ if(RANGEHOLDER_HAS_KERNELS)
   target_link_libraries(rangeholder PRIVATE ${rangeholder_kernels_target})
 endif()
 if(RANGEHOLDER_HAS_DEVICE)
-  set(device_sources backend/device_backend.cpp)
+  set(device_sources context/device_backend.cpp)
   if(RANGEHOLDER_HAS_KERNELS)
     list(APPEND device_sources providers/portable_device.cpp)
   endif()
@@ -74,7 +78,8 @@ if(RANGEHOLDER_ENABLE_MPI)
   add_library(rangeholder_mpi mpi/communicator.cpp)
   add_library(rangeholder::mpi ALIAS rangeholder_mpi)
   set_target_properties(rangeholder_mpi PROPERTIES EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON
-                                                   INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH $ORIGIN)
+                                                   INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH $ORIGIN
+                                                   ${versions})
   target_include_directories(rangeholder_mpi PRIVATE . ${PROJECT_SOURCE_DIR})
   target_link_libraries(rangeholder_mpi PUBLIC rangeholder MPI::MPI_CXX)
 endif()

@@ -73,4 +73,6 @@ cmake -S "$source_dir/kokkos-kernels" -B "$deps/$name-kernels-build" -G Ninja --
   -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ROOT="$deps/$name" -DKokkosKernels_ADD_DEFAULT_ETI=OFF \
   -DKokkosKernels_ENABLE_TPL_CUBLAS=OFF -DKokkosKernels_ENABLE_TPL_CUSPARSE=OFF
 cmake --build "$deps/$name-kernels-build" --target install
+cp "$kokkos/LICENSE" "$deps/$name/LICENSE.kokkos"
+cp "$source_dir/kokkos-kernels/LICENSE" "$deps/$name/LICENSE.kokkos-kernels"
 touch "$deps/$name/complete"

@@ -4,6 +4,16 @@
 
 #include <utility>
 
+// Under the address sanitizer, these tell it which parts of an allocation are in use.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#define RANGEHOLDER_POISON ASAN_POISON_MEMORY_REGION
+#define RANGEHOLDER_UNPOISON ASAN_UNPOISON_MEMORY_REGION
+#else
+#define RANGEHOLDER_POISON(address, bytes) ((void)(address), (void)(bytes))
+#define RANGEHOLDER_UNPOISON RANGEHOLDER_POISON
+#endif
+
 #define RANGEHOLDER_ALWAYS_INLINE __attribute__((always_inline)) inline
 #define RANGEHOLDER_PREFETCH(address) __builtin_prefetch(address, 0, 2)
 
@@ -54,8 +64,7 @@ template <class Loop, class... Arguments>
 auto for_this_machine() {
   using Forms = CompiledLoop<Loop, Arguments...>;
 #ifdef __x86_64__
-  // NOLINTBEGIN(readability-implicit-bool-conversion): GCC's builtin returns an int, Clang's a
-  // bool.
+  // NOLINTBEGIN(readability-implicit-bool-conversion): it is an int in GCC, and a bool in Clang.
   if (widest_vector_allowed >= 64 && __builtin_cpu_supports("avx512vl")) return &Forms::avx512;
   if (widest_vector_allowed >= 32 && __builtin_cpu_supports("avx2")) return &Forms::avx2;
   // NOLINTEND(readability-implicit-bool-conversion)

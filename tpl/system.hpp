@@ -1,9 +1,15 @@
 #pragma once
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <fstream>
 #include <memory>
+#include <string>
 
 namespace rangeholder::tpl {
 
@@ -16,6 +22,36 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
     madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
   }
 #endif
+}
+
+/// The least of the machine's memory, the process's limits and a container's, in bytes.
+inline double memory_allowed() {
+  double bytes =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) == 0)
+      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  }
+  double container = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(bytes, container)
+                                                                 : bytes;
+}
+
+/// A file in the folder that has no name yet, and so vanishes with the process. Returns -1 where
+/// the file system has no such thing, as on NFS.
+inline int open_unnamed([[maybe_unused]] const char* folder) {
+#ifdef O_TMPFILE
+  return open(folder, O_TMPFILE | O_WRONLY, 0666);
+#else
+  return -1;
+#endif
+}
+
+/// Returns whether it worked.
+inline bool give_name(int unnamed, const char* path) {
+  const std::string self = "/proc/self/fd/" + std::to_string(unnamed);
+  return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
 }  // namespace rangeholder::tpl

@@ -78,9 +78,23 @@ endif()
 add_test(NAME WrongTypes COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target wrong_types)
 set_tests_properties(WrongTypes PROPERTIES PASS_REGULAR_EXPRESSION "${refusals}")
 
-add_test(NAME Docs COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
-                           -P ${CMAKE_CURRENT_SOURCE_DIR}/check_docs.cmake)
+foreach(check Docs Layers)
+  string(TOLOWER ${check} script)
+  add_test(NAME ${check} COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_${script}.cmake)
+endforeach()
 
-add_test(NAME Install COMMAND ${CMAKE_COMMAND}
-  -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-  -P ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run.cmake)
+include(headers.cmake)
+
+if(RANGEHOLDER_INSTALL)
+  add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consumer/run installed
+                                ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR}/consumer)
+  set_tests_properties(Install PROPERTIES
+    ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}")
+endif()
+
+if(RANGEHOLDER_BUILD_COMMAND)
+  # `./dev fuzz` builds it. This is so that the linter knows how.
+  add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
+  target_link_libraries(fuzz_readers PRIVATE rangeholder_files)
+endif()

@@ -35,14 +35,9 @@ TYPED_TEST(Adam, WithTheIdentityAsItsBasisItIsAdamW) {
   for (const BasisSide side : {BasisSide::left, BasisSide::right}) {
     AdamFor<TestFixture> adam(relative(0.5), brisk());
     adam.settings().refresh_interval = 0;
-    const auto zeros = this->upload(Dense(23, 31));
-    adam.restore(this->ctx, {23,
-                             31,
-                             side,
-                             {},
-                             this->upload(identity(side == BasisSide::left ? 23 : 31)),
-                             zeros,
-                             zeros});
+    adam.restore(
+        this->ctx,
+        {23, 31, side, {}, this->upload(identity(side == BasisSide::left ? 23 : 31)), {}, {}});
     Dense expected = this->rounded(this->random.gaussian(23, 31));
     const auto W = this->template upload<Kokkos::LayoutRight>(expected);
     AdamModel model{Dense(23, 31), Dense(23, 31)};
@@ -76,7 +71,11 @@ TYPED_TEST(Adam, EachChoiceForTheMomentsFollowsItsRuleAsTheRankChanges) {
         EXPECT_EQ(P.cols, std::min<Index>(r, 7));
         const Dense leading = block(identity(7), 0, 0, P.cols, old.cols);
         if (moments == Moments::carry && old.cols > 0) {
-          model.carry(adjoint(P) * old, model.corrections(s));
+          const BiasCorrections c = model.corrections(s);
+          model.carry(adjoint(P) * old, c);
+          model.V = entrywise(model.M, model.V, [&](double m, double v) {
+            return std::max(v, c.second * std::pow(m / c.first, 2));
+          });
         } else {
           model = {leading * model.M, leading * model.V, model.steps};
         }
@@ -87,6 +86,25 @@ TYPED_TEST(Adam, EachChoiceForTheMomentsFollowsItsRuleAsTheRankChanges) {
     }
     EXPECT_EQ(adam.state_bytes(), 2 * (20 + 2 * 30) * sizeof(typename TestFixture::Scalar));
   }
+}
+
+TYPED_TEST(Adam, CarryingMomentsAfterASpikeMakesNoLargerStepThanKeepingThem) {
+  const auto largest_step = [&](Moments moments) {
+    AdamSettings s;
+    s.moments = moments;
+    AdamFor<TestFixture> adam(relative(0.02), s);
+    Generator gradients(false, 2);
+    double largest = 0;
+    for (int step = 0; step < 203; ++step) {
+      const auto W = this->upload(Dense(16, 1000));
+      adam.step(this->ctx, W,
+                this->upload((step == 198 ? 100.0 : 1.0) * gradients.gaussian(16, 1000)));
+      if (step < 200) continue;
+      for (const Complex w : download(W).entries) largest = std::max(largest, std::abs(w));
+    }
+    return largest;
+  };
+  EXPECT_LE(largest_step(Moments::carry), 1.5 * largest_step(Moments::keep));
 }
 
 TYPED_TEST(Adam, ARestoredRunHasTheBitsOfAnUnbrokenOne) {

@@ -1,6 +1,7 @@
 # Every C++ or CMake block in the docs must stand, but for its spacing, in a file that is built.
 file(GLOB pages ${ROOT}/README.md ${ROOT}/docs/*.md)
-file(GLOB_RECURSE built ${ROOT}/example/*.cpp ${ROOT}/example/CMakeLists.txt ${ROOT}/unit_tests/consumer/CMakeLists.txt)
+file(GLOB_RECURSE built ${ROOT}/example/*.cpp ${ROOT}/example/CMakeLists.txt 
+                        ${ROOT}/unit_tests/consumer/*/CMakeLists.txt)
 
 set(code "")
 foreach(file IN LISTS built)

@@ -1,7 +1,12 @@
+#include <sys/wait.h>
+
+#include <csignal>
 #include <rangeholder/config.hpp>
 
+#include "cli/output_folder.hpp"
 #include "support/files.hpp"
 #include "support/qr_checks.hpp"
+#include "tpl/system.hpp"
 
 namespace rangeholder::test {
 namespace {
@@ -103,6 +108,7 @@ TEST_F(Command, WrongUsageIsStatusTwo) {
     EXPECT_EQ(run.status, 2) << testing::PrintToString(arguments);
     EXPECT_NE(run.err, "");
   }
+  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("sdv"));
   expect_refused(path("missing.npy"), "No such file");
   expect_refused(path("."), "not a regular file");
 }
@@ -130,6 +136,42 @@ TEST_F(Command, AFailedWriteLeavesTheOldFiles) {
   EXPECT_EQ(read_text(path("out/Q.npy")), old_q);
   EXPECT_EQ(std::distance(fs::directory_iterator(path("out")), {}), 2);
 }
+
+TEST_F(Command, AKillWhileWritingLeavesNothing) {
+  if (const int unnamed = tpl::open_unnamed(path("").c_str());
+      unnamed < 0 || ::close(unnamed) != 0) {
+    GTEST_SKIP() << "this file system needs a name for every file";
+  }
+  const pid_t child = fork();
+  if (child == 0) {
+    cli::OutputFolder out(path("out"), {"Q.npy", "B.npy"}, {});
+    out.write("Q.npy", "header", "data");
+    std::raise(SIGKILL);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(WTERMSIG(status), SIGKILL);
+  EXPECT_TRUE(fs::is_empty(path("out")));
+}
+
+#ifndef __SANITIZE_ADDRESS__  // It reserves terabytes.
+TEST_F(Command, TheLimitOnSizeFollowsAMemoryCap) {
+  const std::string banner = "%%MatrixMarket matrix coordinate real general\n";
+  const auto hollow = [&](const std::string& name, const std::string& start, std::size_t more) {
+    fs::resize_file(write(name, start), start.size() + more);
+    return name;
+  };
+  const std::string header =
+      npy("{'descr': '|u1', 'fortran_order': False, 'shape': (20000, 20000), }", "");
+  for (const std::string& name : {hollow("dense.npy", header, 400000000),
+                                  hollow("wide.mtx", banner + "2000000 2000000 0\n", 0),
+                                  hollow("full.mtx", banner + "9000 9000 81000000\n", 500000000)}) {
+    const test::Run run = command({"qb", name, "--tol", "0.1"}, "ulimit -d 4000000; ");
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, HasSubstr("is too large"));
+  }
+}
+#endif
 
 TEST_F(Command, SvdCentersDenseAndSparseFiles) {
   const Dense X = generate(30, 20, [&](Index i, Index j) {

@@ -73,6 +73,18 @@ TYPED_TEST(Projectors, ProjectingBackScalesAndAccumulatesInAnyLayout) {
   }
 }
 
+TYPED_TEST(Projectors, AnOutputMayBeItsInput) {
+  const Dense G = this->rounded(this->random.gaussian(40, 40));
+  ProjectorFor<TestFixture> p(rank(40));
+  const auto X = this->upload(G);
+  p.update(this->ctx, X);
+  p.project(this->ctx, X, X);
+  p.project_back(this->ctx, X, X);
+  EXPECT_TRUE(close(download(X), G, 50 * this->eps));
+  rangeholder::adjoint(this->ctx, X).apply(this->ctx, X, X);
+  EXPECT_TRUE(close(download(X), adjoint(G) * G, 50 * this->eps));
+}
+
 TYPED_TEST(Projectors, ARowMajorGradientIsNotCopied) {
   const auto G = this->template upload<Kokkos::LayoutRight>(this->random.of_rank(900, 700, 3));
   ProjectorFor<TestFixture> p(relative(1e-3));

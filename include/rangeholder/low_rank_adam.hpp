@@ -15,6 +15,7 @@ struct AdamState {
   BasisSide side = BasisSide::shorter;  ///< `left` or `right` after the first step.
   AdamCounts counts;
   Matrix<Scalar, Exec> basis;
+  /// While counts.in_moments is 0, both may be left empty for zeros.
   Matrix<Scalar, Exec> first_moment;
   Matrix<Scalar, Exec> second_moment;
 };
@@ -58,8 +59,8 @@ class LowRankAdam {
   }
 
   /// Updates W from its gradient G, in 4 m n r operations and a `Projector::update` if a refresh is
-  /// due. Without one, a warm step allocates nothing. It waits for the context's instance, to check
-  /// G.
+  /// due. Without one, a warm step allocates no View or scratch. It waits for the context's
+  /// instance, to check G.
   ///
   /// Throws NonFiniteInput for a NaN or an infinity in G, and InvalidArgument for a wrong shape or
   /// setting, or a G whose squares would overflow. W and the state are then untouched.
@@ -105,15 +106,17 @@ class LowRankAdam {
   template <class E>
   void restore(Context<E>& ctx, const State& state) {
     now_ = together(ctx, [&] {
-      if (state.side == BasisSide::shorter && state.counts.steps == 0 && state.basis.size() == 0) {
+      if (state.side == BasisSide::shorter && state.counts.steps == 0 &&
+          state.basis.extent(1) == 0) {
         return Subspace{Projector<Scalar, Exec>(target_), {}, {}, {}};
       }
       Subspace restored = start(ctx, state.rows, state.cols, state.side, state.basis);
       Work::check_state(detail::backend_for<Exec>(ctx), state.counts, restored.projector.shape(),
                         restored.projector.rank(), detail::input<Scalar, E>(state.first_moment),
                         detail::input<Scalar, E>(state.second_moment));
-      return Subspace{std::move(restored.projector), copied(ctx, state.first_moment),
-                      copied(ctx, state.second_moment), state.counts};
+      fill(ctx, restored, state.first_moment, state.second_moment);
+      restored.counts = state.counts;
+      return restored;
     });
   }
 
@@ -167,6 +170,14 @@ class LowRankAdam {
     return {std::move(basis), M, V, counts};
   }
 
+  /// Copies what fits of some moments, and sets the rest to zero.
+  template <class E>
+  static void fill(Context<E>& ctx, const Subspace& to, const Matrix<Scalar, Exec>& M,
+                   const Matrix<Scalar, Exec>& V) {
+    Work::resize(ctx.backend(), detail::input<Scalar, E>(M), detail::output<Scalar, E>(to.M));
+    Work::resize(ctx.backend(), detail::input<Scalar, E>(V), detail::output<Scalar, E>(to.V));
+  }
+
   /// Nothing, if G needs no rank: an empty basis would only lose the moments.
   template <class E, class Gradient>
   std::optional<Subspace> refreshed(Context<E>& ctx, const Subspace& old, const Gradient& G) const {
@@ -181,16 +192,14 @@ class LowRankAdam {
     Subspace next =
         unfilled(ctx, std::move(basis), {old.counts.steps, 0, resets ? 0 : old.counts.in_moments});
     if (settings_.moments == Moments::carry) {
-      next.projector.transfer_moments(ctx, old.M, old.V, next.M, next.V,
-                                      corrections(old.counts.in_moments));
+      const BiasCorrections so_far = corrections(old.counts.in_moments);
+      next.projector.transfer_moments(ctx, old.M, old.V, next.M, next.V, so_far);
+      // After a spike, that rule can leave V near zero under a large M, and the next step huge.
+      Work::bound_steps(ctx.backend(), so_far, detail::input<Scalar, E>(next.M),
+                        detail::output<Scalar, E>(next.V));
     } else {
-      const auto resize = [&](const Matrix<Scalar, Exec>& from, const Matrix<Scalar, Exec>& to) {
-        Work::resize(ctx.backend(),
-                     resets ? detail::ConstRef<Scalar>() : detail::input<Scalar, E>(from),
-                     detail::output<Scalar, E>(to));
-      };
-      resize(old.M, next.M);
-      resize(old.V, next.V);
+      fill(ctx, next, resets ? Matrix<Scalar, Exec>() : old.M,
+           resets ? Matrix<Scalar, Exec>() : old.V);
     }
     return next;
   }

@@ -13,7 +13,7 @@ namespace rangeholder {
 /// target. A projection is r x n with the basis on the left, and m x r on the right.
 ///
 /// Gradients are real, and are not copied in either layout. A wrong shape throws InvalidArgument,
-/// as does any use before the first basis, and a call that throws changes nothing. Only `update`
+/// as does projecting before the first basis, and a call that throws changes nothing. Only `update`
 /// and `set_basis` wait for the context's instance. With a Distribution, which must be by rows,
 /// every call but `clone` is collective, and every matrix of m rows is this process's shard.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
@@ -81,7 +81,7 @@ class Projector {
     });
   }
 
-  /// Fills R = P^T G, or G P, in 2 m n r operations.
+  /// Fills R = P^T G, or G P, in 2 m n r operations. The two may overlap.
   template <class E, class In, class Out>
   void project(Context<E>& ctx, const In& G, const Out& R) const {
     together(ctx, [&] {
@@ -124,6 +124,9 @@ class Projector {
   /// C = P^T P_old, and m and v the moments over their corrections,
   ///
   ///     M_new = C M,    V_new = corrections.second |(C o C) (v - m o m) + (C m) o (C m)|.
+  ///
+  /// Where v < m o m, as after a spike, V_new can cancel to zero. Before dividing by its root,
+  /// raise it as LowRankAdam does, so that the new v is at least the new m o m.
   template <class E, class InM, class InV, class OutM, class OutV>
   void transfer_moments(Context<E>& ctx, const InM& M, const InV& V, const OutM& M_new,
                         const OutV& V_new, BiasCorrections corrections = {}) const {

@@ -5,12 +5,12 @@
 #include <string>
 #include <utility>
 
-#include "backend/processes.hpp"
-#include "backend/queue.hpp"
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "backend/provider.hpp"
+#include "base/processes.hpp"
+#include "base/queue.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/kernels.hpp"
-#include "providers/provider.hpp"
 
 namespace rangeholder::detail {
 

@@ -25,11 +25,8 @@ Range<Scalar> finished_range(const Request<Scalar>& request, Reflectors<Scalar> 
 template <class Scalar>
 Reflectors<Scalar> trivial_basis(const Job& job, Axis rows, Index rank) {
   Reflectors<Scalar> basis(rows);
-  while (basis.size() < rank) {
-    const Index width = std::min(job.widest_step(), rank - basis.size());
-    job.backend.kernels<Scalar>().zero(basis.stage(job.backend, width));
-    basis.factor_staged(job.backend, width);
-  }
+  basis.extend(job.backend, rank, job.widest_step(),
+               [&](Index /*first*/, Ref<Scalar> Y) { job.backend.kernels<Scalar>().zero(Y); });
   return basis;
 }
 
@@ -68,16 +65,11 @@ Factored<Scalar> sample_or_deflate(const Request<Scalar>& request, const Operand
 template <class Scalar>
 Verdict factor_spectrally(const Job& job, const Operand<Scalar>& A, const MakeB<Scalar>& make_b,
                           Reflectors<Scalar>& basis) {
-  Backend& backend = job.backend;
   Reflectors<Scalar> start = std::exchange(basis, Reflectors<Scalar>(A.rows));
   return find_spectral<Scalar>(job, A, start, [&](const Ritz<Scalar>& ritz, Index k) {
     basis = Reflectors<Scalar>(A.rows);
-    while (basis.size() < k) {
-      const auto Y = basis.stage(backend, std::min(job.widest_step(), k - basis.size()));
-      ritz.left_vectors(basis.size(), Y);
-      basis.apply_adjoint(backend, Y);
-      basis.factor_staged(backend, Y.cols());
-    }
+    basis.extend(job.backend, k, job.widest_step(),
+                 [&](Index first, Ref<Scalar> Y) { ritz.left_vectors(first, Y); });
     return project(job, A, basis, 0, make_b(k));
   });
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cmath>
@@ -86,14 +84,14 @@ class Narrower {
   double lost_ = 0;
 };
 
-/// Refuses what would take over half of the machine's memory: factors need room too.
+/// Refuses what would take over half of the memory allowed: factors need room too.
 inline void check_fits_in_memory(const MatrixHeader& header, double bytes) {
   constexpr double gib = 1 << 30;
-  const double limit =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / 2;
+  const double limit = tpl::memory_allowed() / 2;
   if (bytes > limit) {
     refuse("is too large: a ", header.rows, " x ", header.cols, " matrix takes ", bytes / gib,
-           " GiB, and the limit is half of this machine's memory, ", limit / gib, " GiB");
+           " GiB, and the limit is half of the memory that this process may use, ", limit / gib,
+           " GiB");
   }
 }
 

@@ -65,13 +65,7 @@ class LineReader {
     return value;
   }
 
-  /// A word as it can safely be shown on a terminal.
-  std::string quoted(std::size_t word) const {
-    std::string text(words_[word].substr(0, 40));
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char c) { return std::isprint(c) == 0; }, '?');
-    return "'" + text + "'";
-  }
+  std::string quoted(std::size_t word) const { return in_quotes(words_[word]); }
 
   template <class... Parts>
   [[noreturn]] void fail(const Parts&... parts) const {

@@ -92,7 +92,7 @@ int run(int argc, char** argv) {
   CLI::App app("Low-rank approximation of a matrix, to a tolerance that it truly meets.",
                "rangeholder");
   app.set_version_flag("--version", RANGEHOLDER_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);  // So that a wrong one is named.
   app.footer("Exit status: 0 target met, 1 failure, 2 bad input or usage, 3 target not met.");
 
   FileSettings files;
@@ -131,6 +131,7 @@ int run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("One of qb, svd, qr and info");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? target_met : bad_input;
   }

@@ -1,5 +1,6 @@
 #include "cli/matrix_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -8,6 +9,13 @@
 #include "cli/npy.hpp"
 
 namespace rangeholder::cli {
+
+std::string in_quotes(std::string_view text) {
+  std::string start(text.substr(0, 40));
+  std::replace_if(
+      start.begin(), start.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return "'" + start + "'";
+}
 
 const char* to_string(ElementType type) {
   switch (type) {

@@ -7,7 +7,10 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/interface.hpp"
 
 namespace rangeholder::cli {
 
@@ -25,6 +28,9 @@ template <class... Parts>
   (text << ... << parts);
   throw BadInput(text.str());
 }
+
+/// Some of a file's text, in quotes, as it can safely be shown on a terminal.
+std::string in_quotes(std::string_view text);
 
 enum class ElementType { float32, float64, complex64, complex128 };
 
@@ -68,18 +74,12 @@ struct MatrixHeader {
   ElementType type = ElementType::float64;  ///< The one that holds the file's values.
   bool row_major = false;                   ///< The order in which the entries come.
   bool sparse = false;                      ///< Whether the file leaves out its zeros.
+  Index listed = 0;                         ///< If so, the most entries that it gives.
 };
 
 /// An open file whose header has been read and checked. Its errors do not name the file.
-class MatrixFile {
+class MatrixFile : public detail::Interface {
  public:
-  MatrixFile() = default;
-  MatrixFile(const MatrixFile&) = delete;
-  MatrixFile& operator=(const MatrixFile&) = delete;
-  MatrixFile(MatrixFile&&) = delete;
-  MatrixFile& operator=(MatrixFile&&) = delete;
-  virtual ~MatrixFile() = default;
-
   virtual MatrixHeader header() const = 0;
   virtual void read(EntrySink& sink) = 0;
 };

@@ -19,6 +19,7 @@ class MatrixMarketFile final : public MatrixFile {
     if (entries_ > bytes) {
       lines_.fail("the file is cut short: it has ", bytes, " bytes, for ", entries_, " entries");
     }
+    header_.listed = symmetry_ == Symmetry::general ? entries_ : 2 * entries_;
   }
 
   MatrixHeader header() const override { return header_; }

@@ -57,7 +57,8 @@ Dtype find_dtype(const std::string& descr) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const auto found = known.find(descr.substr(has_order ? 1 : 0));
   if (found == known.end()) {
-    refuse("has dtype '", descr, "'; only float, complex, integer and bool types can be read");
+    refuse("has dtype ", in_quotes(descr),
+           "; only float, complex, integer and bool types can be read");
   }
   return found->second;
 }

@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "cli/matrix_file.hpp"
+#include "tpl/system.hpp"
 
 namespace rangeholder::cli {
 
@@ -60,7 +61,7 @@ OutputFolder::OutputFolder(fs::path folder, const std::vector<std::string>& name
 
 OutputFolder::~OutputFolder() {
   std::error_code already_gone;
-  for (const std::string& name : written_) fs::remove(hidden(name), already_gone);
+  for (const Written& output : written_) fs::remove(hidden(output.name), already_gone);
 }
 
 fs::path OutputFolder::hidden(const std::string& name) const {
@@ -69,24 +70,33 @@ fs::path OutputFolder::hidden(const std::string& name) const {
 
 void OutputFolder::write(const std::string& name, std::string_view header, std::string_view data) {
   fs::create_directories(folder_);
-  written_.push_back(name);
-  remove_if_interrupted(hidden(name));
-  const auto close = [](std::FILE* open) { std::fclose(open); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(hidden(name).c_str(), "wb"),
-                                                         close);
+  const int unnamed = tpl::open_unnamed(folder_.c_str());
+  if (unnamed < 0) remove_if_interrupted(hidden(name));
+  std::FILE* const file =
+      unnamed < 0 ? std::fopen(hidden(name).c_str(), "wb") : fdopen(unnamed, "wb");
+  written_.push_back({name, {file, std::fclose}, unnamed >= 0});
   const auto put = [&](std::string_view bytes) {
-    return bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size();
+    return bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
   };
-  if (!file || !put(header) || !put(data) || std::fflush(file.get()) != 0 ||
-      fsync(fileno(file.get())) != 0) {
+  if (file == nullptr || !put(header) || !put(data) || std::fflush(file) != 0 ||
+      fsync(fileno(file)) != 0) {
     throw std::system_error(errno, std::generic_category(), (folder_ / name).string());
   }
 }
 
 void OutputFolder::commit() {
+  // A name can fail for want of room too, so each file has one before any old file goes.
+  for (const Written& output : written_) {
+    if (!output.unnamed) continue;
+    remove_if_interrupted(hidden(output.name));
+    fs::remove(hidden(output.name));
+    if (!tpl::give_name(fileno(output.file.get()), hidden(output.name).c_str())) {
+      throw std::system_error(errno, std::generic_category(), (folder_ / output.name).string());
+    }
+  }
   // Old files go first, so that an interruption cannot pair a new Q with an old B.
-  for (const std::string& name : written_) fs::remove(folder_ / name);
-  for (const std::string& name : written_) fs::rename(hidden(name), folder_ / name);
+  for (const Written& output : written_) fs::remove(folder_ / output.name);
+  for (const Written& output : written_) fs::rename(hidden(output.name), folder_ / output.name);
 }
 
 }  // namespace rangeholder::cli

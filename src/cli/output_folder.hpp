@@ -1,14 +1,16 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace rangeholder::cli {
 
-/// A set of files that appear whole or not at all. Each is written under a hidden name,
-/// and none takes its own before all are safely on the disk.
+/// A set of files that appear whole or not at all. Each is written with no name or, where the file
+/// system needs one, a hidden one, and none takes its own before all are safely on the disk.
 class OutputFolder {
  public:
   /// Changes nothing. Refuses if a file of one of these names could not be written there, or would
@@ -25,10 +27,16 @@ class OutputFolder {
   void commit();
 
  private:
+  struct Written {
+    std::string name;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file;
+    bool unnamed;
+  };
+
   std::filesystem::path hidden(const std::string& name) const;
 
   std::filesystem::path folder_;
-  std::vector<std::string> written_;
+  std::vector<Written> written_;
 };
 
 }  // namespace rangeholder::cli

@@ -18,10 +18,13 @@ struct SparseInput {
 template <class Scalar>
 SparseInput<Scalar> read_sparse(Context<>& ctx, MatrixFile& file) {
   constexpr double least_vectors = 128;  // What any factorisation of it needs.
+  constexpr double entry_bytes = sizeof(Entry) + 3 * (sizeof(Scalar) + sizeof(int));
   const MatrixHeader header = file.header();
   check_fits_in_memory(
-      header, static_cast<double>(header.rows + header.cols) * least_vectors * sizeof(Scalar));
+      header, static_cast<double>(header.rows + header.cols) * least_vectors * sizeof(Scalar) +
+                  static_cast<double>(header.listed) * entry_bytes);
   std::vector<Entry> entries;
+  entries.reserve(header.listed);
   EntrySink sink([&](const std::vector<Entry>& batch) {
     entries.insert(entries.end(), batch.begin(), batch.end());
   });

@@ -7,9 +7,8 @@
 #include <limits>
 #include <rangeholder/errors.hpp>
 
-#include "backend/message.hpp"
+#include "base/message.hpp"
 #include "dense/norms.hpp"
-#include "providers/blas_arguments.hpp"
 
 namespace rangeholder::detail {
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <rangeholder/detail/matrix_ref.hpp>
 
 #include "backend/backend.hpp"
-#include "providers/blas_arguments.hpp"
 
 namespace rangeholder::detail {
 
@@ -27,6 +27,15 @@ bool is_compact(const ConstRef<Scalar>& X) {
 template <class Scalar>
 bool has_blas_layout(ConstRef<Scalar> X) {
   return is_column_major(X) || is_column_major(X.transposed());
+}
+
+/// Whether writing one matrix might change the other.
+template <class Scalar>
+bool may_overlap(const ConstRef<Scalar>& X, const ConstRef<Scalar>& Y) {
+  const auto ends_before = [](const ConstRef<Scalar>& a, const ConstRef<Scalar>& b) {
+    return a.empty() || b.empty() || std::less<>()(&a(a.rows() - 1, a.cols() - 1), b.data());
+  };
+  return !ends_before(X.local(), Y.local()) && !ends_before(Y.local(), X.local());
 }
 
 /// An uninitialised compact matrix with X's shape and direction, in the caller's frame.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/backend.hpp"
+#include "base/message.hpp"
 #include "dense/layout.hpp"
 #include "dense/shards.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "backend/scratch.hpp"
+#include "base/scratch.hpp"
 #include "kernels/entrywise.hpp"
 #include "kernels/for_each.hpp"
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/scalar.hpp"
+#include "base/scalar.hpp"
 #include "kernels/for_each.hpp"
 
 namespace rangeholder::detail::kernel {

@@ -4,8 +4,8 @@
 #include <rangeholder/detail/compressed_rows.hpp>
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/interface.hpp"
-#include "backend/scalar.hpp"
+#include "base/interface.hpp"
+#include "base/scalar.hpp"
 #include "kernels/sizes.hpp"
 
 namespace rangeholder::detail {
@@ -113,6 +113,9 @@ class MomentKernels : public Interface {
 
   /// Y = a X o X + b Y, or the absolute value of that.
   virtual void add_squared(Real a, ConstRef<Real> X, Real b, bool absolute, Ref<Real> Y) = 0;
+
+  /// Y = max(Y, a X o X).
+  virtual void raise_to_squared(Real a, ConstRef<Real> X, Ref<Real> Y) = 0;
 
   /// M = beta1 M + gain1 R, V = beta2 V + gain2 R o R, and then
   /// R = M / (root_factor sqrt(V) + epsilon).

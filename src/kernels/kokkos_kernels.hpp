@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/entrywise.hpp"
 #include "kernels/equilibrate.hpp"
 #include "kernels/kernels.hpp"
@@ -99,6 +99,9 @@ class MomentKernelsOn final : public MomentKernels<Real> {
   void scale(Real factor, Ref<Real> X) override { kernel::scale(exec_, factor, X); }
   void add_squared(Real a, ConstRef<Real> X, Real b, bool absolute, Ref<Real> Y) override {
     kernel::add_squared(exec_, a, X, b, absolute, Y);
+  }
+  void raise_to_squared(Real a, ConstRef<Real> X, Ref<Real> Y) override {
+    kernel::raise_to_squared(exec_, a, X, Y);
   }
   void adam(AdamWeights<Real> weights, Ref<Real> M, Ref<Real> V, Ref<Real> R) override {
     kernel::adam(exec_, weights, M, V, R);

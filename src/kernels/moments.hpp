@@ -24,6 +24,15 @@ void add_squared(const Exec& exec, T a, ConstRef<T> X, T b, bool absolute, Ref<T
 }
 
 template <class Exec, class T>
+void raise_to_squared(const Exec& exec, T a, ConstRef<T> X, Ref<T> Y) {
+  sweep(
+      exec, "rangeholder::adam::raise", Y, RANGEHOLDER_LAMBDA(Index i, Index j) {
+        const T least = a * X(i, j) * X(i, j);
+        if (Y(i, j) < least) Y(i, j) = least;
+      });
+}
+
+template <class Exec, class T>
 void adam(const Exec& exec, AdamWeights<T> c, Ref<T> M, Ref<T> V, Ref<T> R) {
   sweep(
       exec, "rangeholder::adam::step", R, RANGEHOLDER_LAMBDA(Index i, Index j) {

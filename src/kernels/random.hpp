@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/scalar.hpp"
+#include "base/scalar.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/kernels.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "backend/scalar.hpp"
+#include "base/scalar.hpp"
 
 namespace rangeholder::detail {
 

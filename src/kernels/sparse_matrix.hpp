@@ -6,8 +6,8 @@
 #include <limits>
 #include <rangeholder/detail/compressed_rows.hpp>
 
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/entrywise.hpp"
 #include "kernels/for_each.hpp"
 

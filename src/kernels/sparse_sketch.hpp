@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/kernels.hpp"
 #include "kernels/random.hpp"

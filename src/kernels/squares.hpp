@@ -8,8 +8,8 @@
 #include <array>
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/entrywise.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/host_loops.hpp"

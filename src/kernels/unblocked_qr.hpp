@@ -2,8 +2,8 @@
 
 #include <rangeholder/detail/matrix_ref.hpp>
 
-#include "backend/scalar.hpp"
-#include "backend/scratch.hpp"
+#include "base/scalar.hpp"
+#include "base/scratch.hpp"
 #include "kernels/for_each.hpp"
 #include "kernels/reflector.hpp"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <rangeholder/mpi.hpp>
 
-#include "backend/message.hpp"
-#include "backend/processes.hpp"
+#include "base/message.hpp"
+#include "base/processes.hpp"
 #include "tpl/mpi.hpp"
 
 namespace rangeholder {

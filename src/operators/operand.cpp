@@ -44,14 +44,15 @@ void Operands<Scalar>::apply(Backend& backend, const Operand<Scalar>& A, bool ad
     kernels.copy(X, copy);
     X = copy;
   }
-  const auto out = fits(Y) ? Y : backend.scratch().take<Scalar>(Y.row_axis(), Y.cols());
+  const bool direct = fits(Y) && !may_overlap(X, Y) && !(A.dense && may_overlap(*A.dense, Y));
+  const auto out = direct ? Y : backend.scratch().take<Scalar>(Y.row_axis(), Y.cols());
   if (A.dense) {
     apply_dense(backend, A.dense->local(), adjoint, X.local(), out.local());
     if (X.sharded()) sum_over_processes(backend, out);
   } else {
     A.product(adjoint, X, out);
   }
-  if (!fits(Y)) kernels.copy(out, Y);
+  if (!direct) kernels.copy(out, Y);
 }
 
 template <class Scalar>

@@ -19,6 +19,9 @@ void check_settings(const char* call, const AdamSettings& s, double tiniest) {
   require("epsilon", s.epsilon, tiniest, huge);
   require("weight_decay", s.weight_decay, 0, huge);
   require("scale", s.scale, 0, huge);
+  require("learning_rate * scale / (1 - beta1)", s.learning_rate * s.scale / (1 - s.beta1), 0,
+          huge);
+  require("learning_rate * weight_decay", s.learning_rate * s.weight_decay, 0, huge);
   require("refresh_interval", static_cast<double>(s.refresh_interval), 0, huge);
   require("max_rank", static_cast<double>(s.max_rank), 1, huge);
 }
@@ -66,6 +69,7 @@ void AdamSteps<Real>::check_state(Backend& backend, const AdamCounts& counts,
                                   const GradientShape& shape, Index rank, In M, In V) {
   constexpr const char* call = "LowRankAdam::restore";
   check_counts(backend, call, counts);
+  if (everywhere(backend, counts.in_moments == 0 && M.empty() && V.empty())) return;
   M = checked_part(call, "first_moment", M, shape.projected_rows(rank), shape.projected_cols(rank));
   V = checked_part(call, "second_moment", V, M.row_axis(), M.col_axis());
   checked_norm(backend, call, "first_moment", M, 1);
@@ -77,6 +81,12 @@ void AdamSteps<Real>::check_state(Backend& backend, const AdamCounts& counts,
   if (frobenius_norm(backend, excess).fraction != 0) {
     throw InvalidArgument(message(call, "second_moment has a negative entry"));
   }
+}
+
+template <class Real>
+void AdamSteps<Real>::bound_steps(Backend& backend, BiasCorrections corrections, In M, Out V) {
+  const auto weight = static_cast<Real>(corrections.second / std::pow(corrections.first, 2));
+  backend.moment_kernels<Real>().raise_to_squared(weight, M, V);
 }
 
 template <class Real>

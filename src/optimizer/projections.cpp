@@ -29,9 +29,10 @@ ConstRef<Real> whole_basis(const GradientShape& shape, ConstRef<Real> P) {
   return P.over(shape.basis_rows(), P.cols());
 }
 
+/// X, or a copy in the caller's frame if BLAS could not read X while it writes the output.
 template <class Real>
-ConstRef<Real> in_blas_layout(Backend& backend, ConstRef<Real> X) {
-  return has_blas_layout(X) ? X : take_copy(backend, X);
+ConstRef<Real> readable(Backend& backend, ConstRef<Real> X, ConstRef<Real> output) {
+  return has_blas_layout(X) && !may_overlap(X, output) ? X : take_copy(backend, X);
 }
 
 }  // namespace
@@ -85,7 +86,7 @@ void Projections<Real>::project(Backend& backend, const GradientShape& shape, In
   G = checked_part(call, "G", G, shape.rows, shape.cols);
   R = as_projection(call, "R", shape, R, P.cols());
   const Scratch::Frame frame(backend.scratch());
-  G = from_the_left(shape, in_blas_layout(backend, G));
+  G = from_the_left(shape, readable(backend, G, R));
   update_in_blas_layout(backend, from_the_left(shape, R), [&](Out to) {
     multiply(backend, whole_basis(shape, P).transposed(), G, to);
   });
@@ -98,12 +99,12 @@ void Projections<Real>::project_back(Backend& backend, const GradientShape& shap
   check_has_basis(call, shape);
   R = as_projection(call, "R", shape, R, P.cols());
   W = checked_part(call, "W", W, shape.rows, shape.cols);
-  if (!std::isfinite(alpha + beta)) {
-    throw InvalidArgument(
-        message(call, "alpha is ", alpha, " and beta is ", beta, ", but both must be finite"));
+  if (!(std::abs(alpha) + std::abs(beta) <= std::numeric_limits<Real>::max())) {
+    throw InvalidArgument(message(call, "alpha is ", alpha, " and beta is ", beta,
+                                  ", but both must fit the scalar type"));
   }
   const Scratch::Frame frame(backend.scratch());
-  R = from_the_left(shape, in_blas_layout(backend, R));
+  R = from_the_left(shape, readable(backend, R, W));
   update_in_blas_layout(backend, from_the_left(shape, W), [&](Out to) {
     if (beta != 0 && beta != 1)
       backend.moment_kernels<Real>().scale(static_cast<Real>(beta), to.local());

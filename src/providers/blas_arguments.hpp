@@ -1,18 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <rangeholder/errors.hpp>
 #include <rangeholder/types.hpp>
 
-#include "backend/message.hpp"
-#include "backend/scalar.hpp"
-#include "providers/provider.hpp"
+#include "backend/provider.hpp"
+#include "base/message.hpp"
+#include "base/scalar.hpp"
 
 namespace rangeholder::detail {
-
-/// The largest extent or leading dimension that a vendor library is given.
-constexpr Index max_extent = std::numeric_limits<int>::max();
 
 inline int narrow(Index value) {
   if (value > max_extent) {

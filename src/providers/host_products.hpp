@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "backend/scalar.hpp"
-#include "backend/threads.hpp"
+#include "base/scalar.hpp"
+#include "base/threads.hpp"
 #include "kernels/vector_products.hpp"
 #include "providers/blas_arguments.hpp"
 #include "tpl/lapack.hpp"

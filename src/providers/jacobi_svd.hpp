@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/message.hpp"
+#include "base/message.hpp"
 #include "dense/norms.hpp"
 #include "dense/panel_qr.hpp"
 #include "kernels/jacobi.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backend/scalar.hpp"
-#include "backend/threads.hpp"
-#include "providers/provider.hpp"
+#include "backend/provider.hpp"
+#include "base/scalar.hpp"
+#include "base/threads.hpp"
 
 namespace rangeholder::detail {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <rangeholder/errors.hpp>
 
-#include "backend/message.hpp"
+#include "base/message.hpp"
 #include "qb/probe.hpp"
 #include "qb/projection.hpp"
 
@@ -52,8 +52,7 @@ class ErrorMeter {
   /// The error of a QB factorisation, given rest = 1 - |B|^2.
   Interval subtracted(double rest) const {
     const double doubt = slack();
-    const Interval e{std::sqrt(std::max(rest - doubt, 0.0)), std::sqrt(std::max(rest, 0.0)),
-                     std::sqrt(std::max(rest + doubt, 0.0))};
+    const Interval e = around(rest, doubt);
     if (!A_.dense && (e.low > probed().high || e.high < probed().low || rest + 4 * doubt < 0)) {
       throw InvalidArgument(
           message(job_.call, "the operator's frobenius_norm() disagrees with its products"));
@@ -106,31 +105,26 @@ class ErrorMeter {
 
   void probe_up_to(Index degrees) {
     Scratch& scratch = job_.backend.scratch();
-    while (columns_ < degrees / parts<Scalar>) {
-      const Scratch::Frame frame(scratch);
-      const Index width = std::min(job_.stream_width(A_), degrees / parts<Scalar> - columns_);
+    job_.in_slices(A_, degrees / parts<Scalar> - columns_, [&](Index /*first*/, Index width) {
       const auto G = scratch.take<Scalar>(A_.cols, width);
       const auto Z = scratch.take<Scalar>(A_.rows, width);
       job_.backend.kernels<Scalar>().gaussian(stream_, columns_, G);
       job_.apply(A_, G, Z);
       add_columns(G, Z);
-    }
+    });
   }
 
   double by_columns() const {
-    Scratch& scratch = job_.backend.scratch();
+    Backend& backend = job_.backend;
     double squares = 0;
-    for (Index first = 0, width = 0; first < job_.cols; first += width) {
-      const Scratch::Frame frame(scratch);
-      width = std::min(job_.stream_width(A_), job_.cols - first);
-      const auto unit_columns = scratch.take<Scalar>(A_.cols, width);
-      const auto Z = scratch.take<Scalar>(A_.rows, width);
-      job_.backend.kernels<Scalar>().identity(first, unit_columns);
-      job_.apply(A_, unit_columns, Z);
-      const auto W = unsharded(job_.backend, factors_.right.col_range(first, first + width));
-      factors_.left.subtract_times(job_.backend, W, Z);
+    job_.in_slices(A_, job_.cols, [&](Index first, Index width) {
+      const auto Z = backend.scratch().take<Scalar>(A_.rows, width);
+      job_.apply_to(
+          A_, [&](Index j, Ref<Scalar> W) { backend.kernels<Scalar>().identity(first + j, W); }, Z);
+      const auto right = unsharded(backend, factors_.right.col_range(first, first + width));
+      factors_.left.subtract_times(backend, right, Z);
       squares += job_.squares(Z);
-    }
+    });
     return squares;
   }
 

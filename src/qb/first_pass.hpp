@@ -27,7 +27,7 @@ struct FirstPass {
   /// It comes before the job has a norm.
   FirstPass(const Job& job, ConstRef<Scalar> A) {
     const Index count =
-        std::min({first_sketch_samples, job.full_rank() / 3, job.limit + job.limit / 4 + 8});
+        std::min({first_sketch_samples, job.handover_rank(), oversampled(job.limit)});
     if (!job.backend.queue().on_host() || !everywhere(job.backend, has_blas_layout(A)) ||
         count < 32 || !Sampler<Scalar>::is_sparse(job, A, count))
       return;

@@ -21,15 +21,11 @@ class Estimate {
   /// It takes its own probe unless given one, and none if nothing would look at it.
   Estimate(const Job& job, const Operand<Scalar>& A, const Probe<Scalar>* probe) : job_(job) {
     if (job.fixed_rank && !job.options.on_block) return;
-    Scratch& scratch = job.backend.scratch();
-    Z_ = scratch.take<Scalar>(A.rows, 32 / parts<Scalar>);
-    if (probe != nullptr) job.backend.kernels<Scalar>().copy(probe->Z, Z_);
-    for (Index j = 0, width = 0; probe == nullptr && j < Z_.cols(); j += width) {
-      const Scratch::Frame frame(scratch);
-      width = std::min(job.stream_width(A), Z_.cols() - j);
-      const auto G = scratch.take<Scalar>(A.cols, width);
-      job.backend.kernels<Scalar>().gaussian(job.stream(estimate_stream), j, G);
-      job.apply(A, G, Z_.col_range(j, j + width));
+    Z_ = job.backend.scratch().take<Scalar>(A.rows, 32 / parts<Scalar>);
+    if (probe != nullptr) {
+      job.backend.kernels<Scalar>().copy(probe->Z, Z_);
+    } else {
+      job.sample(A, job.stream(estimate_stream), 0, Z_);
     }
     per_square_ = 1 / (probe != nullptr ? probe->weight : static_cast<double>(Z_.cols()));
     if (!job.norm_is_known && !job.absolute) per_square_ = 1 / job.squares(Z_);
@@ -54,11 +50,14 @@ class Estimate {
   ErrorCurve curve_{1};
 };
 
+/// Past this, mixing a sketch's columns costs more than another pass over A.
+constexpr Index most_samples_per_sketch = 864;
+
 /// Samples drawn from one sketch. It doubles, so that neither passes over A nor mixing dominate,
 /// and does not look at the probe.
 inline Index samples_per_sketch(const Job& job, Index rank, Index cap) {
-  constexpr Index most = 864;
-  return std::min({job.fixed_rank ? most : first_sketch_samples + rank, most, cap - rank});
+  const Index wanted = job.fixed_rank ? cap : first_sketch_samples + rank;
+  return std::min({wanted, most_samples_per_sketch, cap - rank});
 }
 
 inline Index sampling_width(const Job& job, Index rank, Index wanted) {
@@ -99,23 +98,11 @@ bool grow(const Job& job, const Operand<Scalar>& A, const std::function<Index()>
 /// Makes the basis anew, from the products of A with the `size` columns that fill(first, W) gives.
 template <class Scalar>
 void rebuild_basis(const Job& job, const Operand<Scalar>& A, Index size,
-                   const std::function<void(Index, Ref<Scalar>)>& fill, Reflectors<Scalar>& basis) {
-  Backend& backend = job.backend;
+                   const typename Reflectors<Scalar>::Fill& fill, Reflectors<Scalar>& basis) {
   basis.truncate(0);
-  while (basis.size() < size) {
-    const Index k = basis.size();
-    const auto Y = basis.stage(
-        backend, std::min(basis.room() > 0 ? basis.room() : job.widest_step(), size - k));
-    for (Index j = 0, width = 0; j < Y.cols(); j += width) {
-      const Scratch::Frame frame(backend.scratch());
-      width = std::min(job.stream_width(A), Y.cols() - j);
-      const auto W = backend.scratch().take<Scalar>(A.cols, width);
-      fill(k + j, W);
-      job.apply(A, W, Y.col_range(j, j + width));
-    }
-    basis.apply_adjoint(backend, Y);
-    basis.factor_staged(backend, Y.cols());
-  }
+  basis.extend(job.backend, size, job.widest_step(), [&](Index first, Ref<Scalar> Y) {
+    job.apply_to(A, [&](Index j, Ref<Scalar> W) { fill(first + j, W); }, Y);
+  });
 }
 
 /// For a tall matrix that needs all n columns, a random matrix would be square, and amplify

@@ -21,6 +21,15 @@ struct Interval {
   double high;
 };
 
+/// What is known of an error whose square is within `slack` of `squares`.
+inline Interval around(double squares, double slack) {
+  const auto root = [](double x) { return std::sqrt(std::max(x, 0.0)); };
+  return {root(squares - slack), root(squares), root(squares + slack)};
+}
+
+/// The size of a subspace from which the leading k singular vectors come out well.
+inline Index oversampled(Index k) { return k + std::max<Index>(k / 4, 8); }
+
 /// What is known about the error at the rank returned, in the job's terms.
 struct Verdict {
   Status status;
@@ -57,6 +66,11 @@ struct Job {
   mutable std::uint32_t fresh_streams = 0;
 
   Index full_rank() const { return std::min(rows, cols); }
+  /// From here on, deflating costs less than forming Q and then B.
+  Index handover_rank() const { return full_rank() / 3; }
+  /// Under this relative tolerance, only deflating can be verified.
+  double tightest_for_sampling() const { return 200 * eps; }
+
   RandomStream stream(Index id) const { return {seed, static_cast<std::uint32_t>(id)}; }
   /// One that nothing so far depends on.
   RandomStream fresh_stream() const { return {seed, ~fresh_streams++}; }
@@ -125,6 +139,33 @@ struct Job {
   Index stream_width(const Operand<Scalar>& A) const {
     return A.dense ? widest_step()
                    : std::clamp<Index>((Index{1} << 21) / (rows + cols) / 8 * 8, 8, 64);
+  }
+
+  /// Runs body(first, width) on slices of `count` columns that A is to meet, each in its own frame.
+  template <class Scalar, class Body>
+  void in_slices(const Operand<Scalar>& A, Index count, const Body& body) const {
+    for (Index first = 0; first < count; first += stream_width(A)) {
+      const Scratch::Frame frame(backend.scratch());
+      body(first, std::min(stream_width(A), count - first));
+    }
+  }
+
+  /// Y = A W, where fill(first, slice) gives W's columns from `first`, so that W is never whole.
+  template <class Scalar, class Fill>
+  void apply_to(const Operand<Scalar>& A, const Fill& fill, Ref<Scalar> Y) const {
+    in_slices(A, Y.cols(), [&](Index first, Index width) {
+      const auto W = backend.scratch().take<Scalar>(A.cols, width);
+      fill(first, W);
+      apply(A, W, Y.col_range(first, first + width));
+    });
+  }
+
+  /// Y = A G, for the columns from `first` of a Gaussian G.
+  template <class Scalar>
+  void sample(const Operand<Scalar>& A, RandomStream from, Index first, Ref<Scalar> Y) const {
+    apply_to(
+        A, [&](Index j, Ref<Scalar> G) { backend.kernels<Scalar>().gaussian(from, first + j, G); },
+        Y);
   }
 
   /// The next `width` columns of a basis. A user's narrow steps share blocks, which apply faster.

@@ -20,8 +20,8 @@ constexpr double probe_factor(Index degrees) {
 /// x with probability at most (x e^(1 - x))^(degrees / 2).
 inline Interval probe_interval(double estimate, Index degrees) {
   const double exponent = 2 * std::log(1e12) / static_cast<double>(degrees);
-  double below =
-      0;  // Both climb or fall towards the roots of x - 1 - log x = exponent, from the safe side.
+  // Both move towards the roots of x - 1 - log x = exponent, from the safe side.
+  double below = 0;
   double above = 4 + 2 * exponent;
   for (int i = 0; i < 200; ++i) {
     below = std::exp(below - 1 - exponent);

@@ -65,14 +65,13 @@ Factors<Scalar> project(const Job& job, const Operand<Scalar>& A, const Reflecto
     multiply(backend, adjoint(Q.col_range(known, rank)), *A.dense, B.row_range(known, rank));
     return {{Q}, B};
   }
-  for (Index first = known; first < rank; first += job.stream_width(A)) {
-    const Scratch::Frame frame(backend.scratch());
-    const auto slice = B.row_range(first, std::min(rank, first + job.stream_width(A))).transposed();
-    const auto Q = backend.scratch().take<Scalar>(A.rows, slice.cols());
-    basis.form(backend, first, Q);
+  job.in_slices(A, rank - known, [&](Index first, Index width) {
+    const auto slice = B.row_range(known + first, known + first + width).transposed();
+    const auto Q = backend.scratch().take<Scalar>(A.rows, width);
+    basis.form(backend, known + first, Q);
     job.apply_adjoint(A, Q, slice);
     if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(slice, slice);
-  }
+  });
   return {{{}, &basis}, B};
 }
 

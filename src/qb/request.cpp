@@ -49,8 +49,8 @@ Request<Scalar>::Request(Backend& backend, const char* call, const Operand<Scala
   job_.least = std::min(known_rank, job_.limit);
   job_.seed = options.seed + generation * 0x9E3779B97F4A7C15;
   if (A.dense) {
-    const bool searches =
-        !job_.fixed_rank && !is_spectral() && (job_.absolute || target.tolerance >= 200 * job_.eps);
+    const bool searches = !job_.fixed_rank && !is_spectral() &&
+                          (job_.absolute || target.tolerance >= job_.tightest_for_sampling());
     if (plan == Plan::sample && searches && known_rank == 0)
       first_ = FirstPass<Scalar>(job_, *A.dense);
     norm_ = checked_norm(backend, call, "A", *A.dense, 1.001, first_.squares);

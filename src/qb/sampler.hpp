@@ -32,14 +32,7 @@ class Sampler {
 
   /// Y = the samples from `first`.
   void draw(Index first, Ref<Scalar> Y) const {
-    Backend& backend = job_.backend;
-    for (Index j = 0, width = 0; j < Y.cols(); j += width) {
-      const Scratch::Frame frame(backend.scratch());
-      width = std::min(job_.stream_width(source_), Y.cols() - j);
-      const auto G = backend.scratch().take<Scalar>(source_.cols, width);
-      backend.kernels<Scalar>().gaussian(job_.stream(sample_stream), first + j, G);
-      job_.apply(source_, G, Y.col_range(j, j + width));
-    }
+    job_.sample(source_, job_.stream(sample_stream), first, Y);
   }
 
   /// The last 15% of a sparse sketch's columns add little that the others do not span.

@@ -9,9 +9,6 @@
 namespace rangeholder::detail {
 namespace {
 
-/// From here on, deflating costs less than forming Q and then B.
-Index handover_rank(const Job& job) { return job.full_rank() / 3; }
-
 /// By how much the estimate must be under the tolerance for a cheap check to pass.
 template <class Scalar>
 double cheap_check_factor(const Job& job, const std::optional<Probe<Scalar>>& probe) {
@@ -89,15 +86,16 @@ Factored<Scalar> last_resort(const Job& job, const Operand<Scalar>& A, Factored<
 }  // namespace
 
 bool worth_sampling(const Job& job) {
-  if (job.fixed_rank) return job.limit <= handover_rank(job);
-  return handover_rank(job) >= std::max<Index>(32, job.least) && job.tolerance >= 200 * job.eps;
+  if (job.fixed_rank) return job.limit <= job.handover_rank();
+  return job.handover_rank() >= std::max<Index>(32, job.least) &&
+         job.tolerance >= job.tightest_for_sampling();
 }
 
 template <class Scalar>
 std::optional<Factored<Scalar>> sample(const Job& job, const Operand<Scalar>& A,
                                        const FirstPass<Scalar>& first, ConstRef<Scalar> known,
                                        Reflectors<Scalar>& basis) {
-  const Index cap = A.dense ? std::min(job.limit, handover_rank(job)) : job.limit;
+  const Index cap = A.dense ? std::min(job.limit, job.handover_rank()) : job.limit;
   // Beside a dense matrix, keeping the estimate's probe for the check costs nothing and saves a
   // pass.
   std::optional<Probe<Scalar>> probe;

@@ -88,11 +88,6 @@ class Verifier {
     return job_.verdict(Status::converged, rank, rank == rows.size() ? e : at(rank));
   }
 
-  static Interval around(double squares, double slack) {
-    return {std::sqrt(std::max(squares - slack, 0.0)), std::sqrt(squares),
-            std::sqrt(squares + slack)};
-  }
-
   const Job& job_;
   const Operand<Scalar>& A_;
   const Probe<Scalar>* probe_;

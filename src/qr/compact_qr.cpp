@@ -202,13 +202,10 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
     reflectors_.reserve(backend, std::max(k + width, std::min(2 * k, k + reflectors_.block_width)));
   }
   try {
-    for (Index first = 0, last = 0; first < width; first = last) {
-      last = std::min(width, first + reflectors_.room());
-      const auto Y = reflectors_.stage(backend, last - first);
-      kernels.copy(block.col_range(first, last), Y);
-      reflectors_.apply_adjoint(backend, Y);
-      reflectors_.factor_staged(backend, Y.cols(), R.block(0, first, k + last, Y.cols()));
-    }
+    const auto fill = [&](Index first, Ref<Scalar> Y) {
+      kernels.copy(block.col_range(first, first + Y.cols()), Y);
+    };
+    reflectors_.extend(backend, width, reflectors_.block_width, std::cref(fill), R);
     if (width < block.cols()) {
       const auto rest = R.col_range(width, R.cols());
       kernels.copy(block.col_range(width, block.cols()), rest);

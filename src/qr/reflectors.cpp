@@ -28,12 +28,6 @@ Index Reflectors<Scalar>::capacity() const {
 }
 
 template <class Scalar>
-Index Reflectors<Scalar>::room() const {
-  const std::size_t b = next_block(1);
-  return b < blocks_.size() ? blocks_[b].room() : 0;
-}
-
-template <class Scalar>
 std::size_t Reflectors<Scalar>::next_block(Index width) const {
   return used_ > 0 && blocks_[used_ - 1].room() >= width ? used_ - 1 : used_;
 }
@@ -132,6 +126,19 @@ void Reflectors<Scalar>::factor_staged(Backend& backend, Index width, Ref<Scalar
   }
   block.last = size_ += width;
   used_ = b + 1;
+}
+
+template <class Scalar>
+void Reflectors<Scalar>::extend(Backend& backend, Index count, Index width, const Fill& fill,
+                                Ref<Scalar> R) {
+  for (Index first = 0, step = 0; first < count; first += step) {
+    const std::size_t b = next_block(1);
+    step = std::min(count - first, b < blocks_.size() ? blocks_[b].room() : width);
+    const auto Y = stage(backend, step);
+    fill(first, Y);
+    apply_adjoint(backend, Y);
+    factor_staged(backend, step, R.empty() ? R : R.block(0, first, size_ + step, step));
+  }
 }
 
 template <class Scalar>

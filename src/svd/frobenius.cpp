@@ -17,7 +17,7 @@ constexpr int most_iterations = 8;
 template <class Scalar>
 bool first_basis(const Job& job, const Operand<Scalar>& A, const FirstPass<Scalar>& first,
                  Reflectors<Scalar>& basis) {
-  const Index cap = std::min(subspace_limit(job), job.full_rank() / 3);
+  const Index cap = std::min(subspace_limit(job), job.handover_rank());
   if (job.fixed_rank || cap < std::min<Index>(32, subspace_limit(job))) {
     start_subspace(job, A, job.fixed_rank ? subspace_limit(job) : subspace_size(job, 96), basis);
     return true;

@@ -10,9 +10,6 @@
 
 namespace rangeholder::detail {
 
-/// The size of a subspace from which the leading k singular vectors come out well.
-inline Index oversampled(Index k) { return k + std::max<Index>(k / 4, 8); }
-
 /// The singular values of a square matrix, which it overwrites, and its vectors: M = U S V^H.
 template <class Scalar>
 std::vector<double> small_svd(Backend& backend, Ref<Scalar> M, Ref<Scalar> U, Ref<Scalar> Vh) {
@@ -112,15 +109,14 @@ template <class Scalar>
 void start_subspace(const Job& job, const Operand<Scalar>& A, Index size,
                     Reflectors<Scalar>& basis) {
   if (size == job.cols) return basis_of_all_columns(job, A, basis);
-  Options quiet = job.options;
-  quiet.on_block = nullptr;
-  quiet.block_size = 0;
-  Job fixed{job.backend, quiet, job.call, job.rows, job.cols, job.eps, job.norm};
-  fixed.fixed_rank = true;
-  fixed.limit = size;
-  fixed.seed = job.seed;
-  Estimate<Scalar> none(fixed, A, nullptr);
-  grow(fixed, A, [&] { return size; }, size, 0, none, basis);
+  while (basis.size() < size) {
+    const Scratch::Frame frame(job.backend.scratch());
+    const Index k = basis.size();
+    const Index count = std::min(most_samples_per_sketch, size - k);
+    const Sampler<Scalar> sampler(job, A, k, count);
+    basis.extend(job.backend, count, job.widest_step(),
+                 [&](Index first, Ref<Scalar> Y) { sampler.draw(k + first, Y); });
+  }
 }
 
 }  // namespace rangeholder::detail

@@ -19,6 +19,13 @@ if(RANGEHOLDER_ENABLE_MPI)
   find_package(MPI REQUIRED COMPONENTS CXX)
 endif()
 
+# A Kokkos that a parent builds from source leaves only its options.
+foreach(device SERIAL OPENMP THREADS HPX CUDA HIP SYCL)
+  if(Kokkos_ENABLE_${device})
+    list(APPEND Kokkos_DEVICES ${device})
+  endif()
+endforeach()
+
 if(RANGEHOLDER_ENABLE_SERIAL AND SERIAL IN_LIST Kokkos_DEVICES
    AND Kokkos_DEVICES MATCHES "OPENMP|THREAD|HPX")
   set(RANGEHOLDER_HAS_SERIAL ON)
@@ -37,7 +44,7 @@ endif()
 
 # Only the Kokkos Kernels that was installed beside this Kokkos is sure to match it.
 if(RANGEHOLDER_ENABLE_KERNELS)
-  if(NOT TARGET Kokkos::kokkoskernels)
+  if(Kokkos_DIR AND NOT TARGET Kokkos::kokkoskernels)
     find_package(KokkosKernels QUIET HINTS ${Kokkos_DIR}/.. NO_CMAKE_SYSTEM_PATH
                  NO_SYSTEM_ENVIRONMENT_PATH NO_CMAKE_PACKAGE_REGISTRY)
   endif()

@@ -21,12 +21,9 @@ TEST_F(Costs, AProcessWithASmallShardHoldsNothingLong) {
     for (const Side side : both_sides) {
       for (const Method method : every_method) {
         const auto X = upload(side == Side::rows ? A : adjoint(A));
-        const Distribution& where = distribution(side);
-        Context<Exec> fresh;
         const Events events = watch([&] {
-          if (method == Method::qb) qb(fresh, where, X, relative(1e-10)).q(fresh);
-          if (method == Method::in_place) qb_in_place(fresh, where, X, relative(1e-10));
-          if (method == Method::svd) svd(fresh, where, X, relative(1e-10));
+          Context<Exec> fresh;
+          rank_by(method, fresh, distribution(side), X, relative(1e-10));
         });
         const bool holds_a_factor = events.peak_bytes >= length * r * 8;
         const bool holds_two_columns = events.peak_bytes >= length * 2 * 8;

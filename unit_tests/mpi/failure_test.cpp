@@ -156,7 +156,8 @@ TEST_F(Failures, AnOperatorMayFailAtAnyMoment) {
   struct Failing : Opaque<Failures> {
     using Opaque::Opaque;
     void apply(Context<Exec>& context, const Block& X, const Block& Y) const {
-      if (products_left >= 0 && products_left-- == 0) throw ProviderError("the disk is gone");
+      if (products_left == 0) throw ProviderError("the disk is gone");
+      if (products_left > 0) --products_left;
       Opaque::apply(context, X, Y);
     }
     Index rows() const {

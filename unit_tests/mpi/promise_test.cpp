@@ -8,6 +8,21 @@ namespace {
 
 RANGEHOLDER_WORLD_SUITE(Sharded);
 
+template <class Fixture>
+void expect_as_on_one_process(Fixture& fixture, Method method, const Dense& A, Target target) {
+  const Index alone = rank_by(method, fixture.ctx, {}, Fixture::upload(A), target);
+  for (const Side side : both_sides) {
+    const Index size = side == Side::rows ? A.rows : A.cols;
+    for (const Split& split : {Split::even(size), Split::ragged(fixture.random, size)}) {
+      const Outcome o = fixture.run_split(method, side, Form::dense, split, A, target);
+      if (is_judge()) {
+        EXPECT_TRUE(good(o));
+      }
+      EXPECT_LE(std::abs(o.rank() - alone), 16) << "the narrowest block";
+    }
+  }
+}
+
 TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
   const double tight = this->single ? 2e-5 : 2e-12;  // Under sqrt(eps).
   const Dense deficient = this->random.of_rank(150, 130, 11);
@@ -27,20 +42,7 @@ TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
   for (const auto& [A, target] : cases) {
     for (const Method method : every_method) {
       if (method == Method::in_place && target.norm == Norm::spectral) continue;
-      const Index alone = method == Method::svd ? svd(this->ctx, this->upload(A), target).rank()
-                          : method == Method::qb
-                              ? qb(this->ctx, this->upload(A), target).rank()
-                              : qb_in_place(this->ctx, this->upload(A), target).rank();
-      for (const Side side : both_sides) {
-        const Index size = side == Side::rows ? A.rows : A.cols;
-        for (const Split& split : {Split::even(size), Split::ragged(this->random, size)}) {
-          const Outcome o = this->run_split(method, side, Form::dense, split, A, target);
-          if (is_judge()) {
-            EXPECT_TRUE(good(o));
-          }
-          EXPECT_LE(std::abs(o.rank() - alone), 16) << "the narrowest block";
-        }
-      }
+      expect_as_on_one_process(*this, method, A, target);
     }
   }
 }

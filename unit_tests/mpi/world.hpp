@@ -43,6 +43,16 @@ inline constexpr std::array both_sides = {Side::rows, Side::columns};
 enum class Method { qb, in_place, svd };
 inline constexpr std::array every_method = {Method::qb, Method::in_place, Method::svd};
 
+/// Factors A, forms every factor, and returns only the rank.
+template <class Exec, class View>
+Index rank_by(Method method, Context<Exec>& ctx, const Distribution& where, const View& A,
+              Target target) {
+  if (method == Method::svd) return svd(ctx, where, A, target).rank();
+  const auto f =
+      method == Method::qb ? qb(ctx, where, A, target) : qb_in_place(ctx, where, A, target);
+  return static_cast<Index>(f.q(ctx).extent(1));
+}
+
 template <class Configuration>
 class World : public Typed<Configuration> {
   using Base = Typed<Configuration>;

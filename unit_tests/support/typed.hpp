@@ -10,7 +10,7 @@
 #include <rangeholder/rangeholder.hpp>
 #include <string>
 
-#include "backend/scalar.hpp"
+#include "base/scalar.hpp"
 #include "support/dense.hpp"
 #include "support/judge.hpp"
 #include "tpl/kokkos.hpp"

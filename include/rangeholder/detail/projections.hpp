@@ -53,6 +53,8 @@ struct AdamSteps {
                     In W, In G);
   static void check_state(Backend& backend, const AdamCounts& counts, const GradientShape& shape,
                           Index rank, In M, In V);
+  /// Raises the corrected second moment to at least the square of the corrected first.
+  static void bound_steps(Backend& backend, BiasCorrections corrections, In M, Out V);
   /// to = from where both have entries, and zero elsewhere.
   static void resize(Backend& backend, In from, Out to);
   static void apply(Backend& backend, const AdamSettings& settings, BiasCorrections corrections,

@@ -24,6 +24,7 @@ class Reflectors {
  public:
   /// Has the contract of DenseProvider::factor_panel.
   using FactorPanel = std::function<void(Ref<Scalar> Y, Ref<Scalar> T)>;
+  using Fill = std::function<void(Index first, Ref<Scalar> Y)>;
 
   /// The width of the blocks that `reserve` makes.
   static constexpr Index block_width = 128;
@@ -39,8 +40,6 @@ class Reflectors {
   Axis row_axis() const { return rows_; }
   Index size() const { return size_; }
   Index capacity() const;
-  /// The most columns that can be staged in one go with no allocation and no storage skipped.
-  Index room() const;
 
   Reflectors clone(Backend& backend) const;
   /// The same reflectors in the same storage.
@@ -62,6 +61,10 @@ class Reflectors {
   /// empty it receives their upper trapezoid, and has size() + width rows.
   void factor_staged(Backend& backend, Index width, Ref<Scalar> R = {},
                      const FactorPanel& factor_panel = {});
+
+  /// Adds the reflectors of `count` more columns, of which fill(first, Y) gives those from `first`.
+  /// They fill the storage that there is, and then blocks of `width`. R is as above, or empty.
+  void extend(Backend& backend, Index count, Index width, const Fill& fill, Ref<Scalar> R = {});
 
   /// C = H_first ... H_(k-1) C. C has rows() rows, in either BLAS layout.
   void apply(Backend& backend, Ref<Scalar> C, Index first = 0) const;

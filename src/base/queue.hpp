@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "backend/interface.hpp"
+#include "base/interface.hpp"
 
 namespace rangeholder::detail {
 

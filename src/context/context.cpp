@@ -1,20 +1,15 @@
 #include <rangeholder/context.hpp>
-#include <rangeholder/errors.hpp>
 
 #include "backend/backend.hpp"
-#include "backend/make_backend.hpp"
-#include "backend/message.hpp"
+#include "context/make_backend.hpp"
 
 namespace rangeholder {
-namespace detail {
 
-ProviderError out_of_memory(const char* label, double bytes, const char* cause) {
-  ProviderError error(message("Context", "out of memory: could not allocate ", bytes / (1 << 20),
-                              " MiB for ", label, " (", cause, ")"));
-  return error;
-}
-
-}  // namespace detail
+#ifndef RANGEHOLDER_HAS_DEVICE
+static_assert(std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>,
+              "rangeholder: this Kokkos has a device that CMake did not report; call "
+              "find_package(Kokkos) in the folder that adds rangeholder, or above it");
+#endif
 
 template <class Exec>
 Context<Exec>::Context(const Exec& exec, Provider provider)

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <limits>
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <string>
 
-#include "backend/interface.hpp"
+#include "base/interface.hpp"
 
 namespace rangeholder::detail {
+
+/// The largest extent or leading dimension that a provider is given.
+constexpr Index max_extent = std::numeric_limits<int>::max();
 
 enum class Op { none, transpose, adjoint };
 enum class Side { left, right };

@@ -1,8 +1,10 @@
-#include "backend/scratch.hpp"
+#include "base/scratch.hpp"
 
 #include <algorithm>
 #include <exception>
 #include <utility>
+
+#include "tpl/compiler.hpp"
 
 namespace rangeholder::detail {
 namespace {
@@ -29,11 +31,12 @@ void Scratch::add_chunk(std::size_t bytes) {
   const auto memory = queue_.allocate("rangeholder::scratch", space, memory_);
   void* start = memory.get();
   chunks_.push_back({{memory, std::align(alignment, bytes, start, space)}, bytes});
+  if (queue_.on_host()) RANGEHOLDER_POISON(start, bytes);
 }
 
-void* Scratch::take_bytes(std::size_t bytes) {
-  if (bytes == 0) return nullptr;
-  bytes = (bytes + alignment - 1) / alignment * alignment;
+void* Scratch::take_bytes(std::size_t wanted) {
+  if (wanted == 0) return nullptr;
+  const std::size_t bytes = (wanted + alignment - 1) / alignment * alignment;
   Position at = top_;
   while (at.chunk < chunks_.size() && at.offset + bytes > chunks_[at.chunk].bytes) {
     ++at.chunk;
@@ -49,10 +52,19 @@ void* Scratch::take_bytes(std::size_t bytes) {
   }
   top_ = {at.chunk, at.offset + bytes, at.live_bytes + bytes};
   peak_bytes_ = std::max(peak_bytes_, top_.live_bytes);
-  return static_cast<char*>(chunks_[at.chunk].memory.get()) + at.offset;
+  char* const taken = static_cast<char*>(chunks_[at.chunk].memory.get()) + at.offset;
+  RANGEHOLDER_UNPOISON(taken, wanted);
+  return taken;
 }
 
 void Scratch::pop(Position mark) noexcept {
+  // On a device, work may still be queued when its frame ends.
+  for (std::size_t c = mark.chunk; top_.live_bytes > 0 && c <= top_.chunk && queue_.on_host();
+       ++c) {
+    const std::size_t first = c == mark.chunk ? mark.offset : 0;
+    const std::size_t last = c == top_.chunk ? top_.offset : chunks_[c].bytes;
+    RANGEHOLDER_POISON(static_cast<char*>(chunks_[c].memory.get()) + first, last - first);
+  }
   top_ = mark;
   if (--frames_ > 0 || !std::exchange(dropped_chunks_, false)) return;
   // One chunk of the peak size serves every call seen so far.

@@ -5,7 +5,7 @@
 #include <memory>
 #include <rangeholder/detail/views.hpp>
 
-#include "backend/queue.hpp"
+#include "base/queue.hpp"
 #include "tpl/system.hpp"
 
 namespace rangeholder::detail {

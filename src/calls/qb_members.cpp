@@ -6,25 +6,7 @@
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
 
-namespace rangeholder {
-
-const char* to_string(Status status) {
-  switch (status) {
-    case Status::converged:
-      return "converged";
-    case Status::max_rank:
-      return "max_rank";
-    case Status::rounding_limit:
-      return "rounding_limit";
-    case Status::stopped:
-      return "stopped";
-  }
-  return "unknown";
-}
-
-const char* to_string(ErrorKind kind) { return kind == ErrorKind::measured ? "measured" : "bound"; }
-
-namespace detail {
+namespace rangeholder::detail {
 
 template <class Scalar>
 Range<Scalar> Range<Scalar>::clone(Backend& backend) const {
@@ -71,16 +53,8 @@ void Range<Scalar>::apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y
   });
 }
 
-template <class Scalar>
-void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to) {
-  backend.kernels<Scalar>().copy(from, to);
-}
-
-#define RANGEHOLDER_INSTANTIATE(Scalar) \
-  template struct Range<Scalar>;        \
-  template void copy_matrix(Backend&, ConstRef<Scalar>, Ref<Scalar>);
+#define RANGEHOLDER_INSTANTIATE(Scalar) template struct Range<Scalar>;
 RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
 #undef RANGEHOLDER_INSTANTIATE
 
-}  // namespace detail
-}  // namespace rangeholder
+}  // namespace rangeholder::detail

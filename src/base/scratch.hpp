@@ -5,7 +5,7 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <vector>
 
-#include "backend/queue.hpp"
+#include "base/queue.hpp"
 
 namespace rangeholder::detail {
 
@@ -55,7 +55,7 @@ class Scratch {
     std::size_t bytes;
   };
 
-  void* take_bytes(std::size_t bytes);
+  void* take_bytes(std::size_t wanted);
   void add_chunk(std::size_t bytes);
   void pop(Position mark) noexcept;
 

@@ -1,5 +1,5 @@
-#include "backend/device_queue.hpp"
-#include "backend/make_backend.hpp"
+#include "base/device_queue.hpp"
+#include "context/make_backend.hpp"
 #include "kernels/kokkos_kernels.hpp"
 #include "providers/lapack.hpp"
 #include "providers/portable.hpp"

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "backend/message.hpp"
-#include "backend/queue.hpp"
+#include "base/message.hpp"
+#include "base/queue.hpp"
 #include "tpl/kokkos.hpp"
 
 namespace rangeholder::detail {

@@ -1,4 +1,4 @@
-#include "backend/processes.hpp"
+#include "base/processes.hpp"
 
 #include <array>
 #include <cstdio>
@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/message.hpp"
+#include "base/message.hpp"
 
 namespace rangeholder::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include <rangeholder/config.hpp>
 
-#include "backend/host_queue.hpp"
-#include "backend/make_backend.hpp"
+#include "base/host_queue.hpp"
+#include "context/make_backend.hpp"
 #include "kernels/kokkos_kernels.hpp"
 #include "providers/lapack.hpp"
 #include "providers/portable.hpp"

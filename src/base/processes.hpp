@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <rangeholder/detail/axis.hpp>
 
-#include "backend/interface.hpp"
+#include "base/interface.hpp"
 
 namespace rangeholder::detail {
 

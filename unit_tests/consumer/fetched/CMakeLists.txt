@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(app LANGUAGES CXX)
+set(CMAKE_CXX_EXTENSIONS OFF)
+include(unchanged.cmake)
+
+include(FetchContent)
+FetchContent_Declare(rangeholder GIT_REPOSITORY ${RANGEHOLDER_URL} GIT_TAG main)
+FetchContent_MakeAvailable(rangeholder)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE rangeholder::rangeholder)

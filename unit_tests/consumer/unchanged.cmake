@@ -1,0 +1,36 @@
+# Included by a parent project just before it adds rangeholder. At the end of its CMakeLists.txt, this
+# fails if the parent's settings have changed, or if it has gained tests, examples or the command.
+function(parents_settings result)
+  set(all "")
+  foreach(name CMAKE_BUILD_TYPE CMAKE_CXX_FLAGS CMAKE_CXX_FLAGS_RELEASE CMAKE_CXX_STANDARD
+               CMAKE_CXX_EXTENSIONS CMAKE_EXE_LINKER_FLAGS CMAKE_POSITION_INDEPENDENT_CODE
+               CMAKE_RUNTIME_OUTPUT_DIRECTORY CMAKE_TESTING_ENABLED BUILD_SHARED_LIBS CPACK_GENERATOR)
+    string(APPEND all "${name}=${${name}}\n")
+  endforeach()
+  foreach(name COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    string(APPEND all "${name}=${value}\n")
+  endforeach()
+  set(${result} "${all}" PARENT_SCOPE)
+endfunction()
+
+function(check_unchanged)
+  parents_settings(after)
+  if(NOT after STREQUAL settings_before)
+    message(FATAL_ERROR "The settings were\n${settings_before}and are now\n${after}")
+  endif()
+  foreach(kind INTERFACE_COMPILE_OPTIONS INTERFACE_COMPILE_DEFINITIONS INTERFACE_LINK_OPTIONS)
+    get_target_property(flags rangeholder ${kind})
+    if(flags)
+      message(FATAL_ERROR "Linking rangeholder adds ${flags}")
+    endif()
+  endforeach()
+  foreach(target test_support first_steps rangeholder_command rangeholder_benchmarks)
+    if(TARGET ${target})
+      message(FATAL_ERROR "As a subproject, rangeholder builds ${target}")
+    endif()
+  endforeach()
+endfunction()
+
+parents_settings(settings_before)
+cmake_language(DEFER CALL check_unchanged)
