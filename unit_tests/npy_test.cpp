@@ -93,7 +93,9 @@ TEST_F(Npy, WhatIsNoMatrixIsRefused) {
       {npy(dictionary("<f8", "(2, 3)", "1"), data), "'fortran_order'"},
       {npy(dictionary("|O"), data), "dtype '|O'"},
       {npy("{'descr': [('a', '<f8')], 'fortran_order': False, 'shape': (6,), }", data), "records"},
-      {npy(dictionary("\x1b[2J\n\xff"), data), "dtype '?[2J?" "?'"},  // Found by the fuzzer.
+      {npy(dictionary("\x1b[2J\n\xff"), data),
+       "dtype '?[2J?"
+       "?'"},  // Found by the fuzzer.
       {npy("{}", data), "no 'descr'"},
       {npy(dictionary("<f8"), data, 4), "version 4"},
       {npy(dictionary("<f8"), bytes_of<double>({0, 1, 2, 3, 4, NAN})), "[1, 2] is NaN"},

@@ -27,7 +27,8 @@ HouseholderQr<Scalar, Exec> householder_qr_from_factors(Context<Exec>& ctx, cons
   return householder_qr_from_factors(ctx, Distribution(), Q, R);
 }
 
-/// Fills dA = dQ R + Q triu(dR): the tangent of that state, for `HouseholderQr::jvp`.
+/// Fills dA = dQ R + Q triu(dR): the tangent of that state, for `HouseholderQr::jvp`. It takes
+/// 4 m s n operations, waits, and throws for a wrong shape, a NaN or an infinity.
 template <class Exec, class ViewQ, class ViewR, class InQ, class InR, class Out>
 void from_factors_jvp(Context<Exec>& ctx, const ViewQ& Q, const ViewR& R, const InQ& dQ,
                       const InR& dR, const Out& dA) {
@@ -47,7 +48,8 @@ Matrix<Scalar, Exec> from_factors_jvp(Context<Exec>& ctx, const ViewQ& Q, const 
   return dA;
 }
 
-/// Fills Qbar = Abar R^H and Rbar = triu(Q^H Abar), for an Abar from `HouseholderQr::vjp`.
+/// Fills Qbar = Abar R^H and Rbar = triu(Q^H Abar), for an Abar from `HouseholderQr::vjp`,
+/// likewise.
 template <class Exec, class ViewQ, class ViewR, class In, class OutQ, class OutR>
 void from_factors_vjp(Context<Exec>& ctx, const ViewQ& Q, const ViewR& R, const In& Abar,
                       const OutQ& Qbar, const OutR& Rbar) {

@@ -25,6 +25,7 @@ class HouseholderQr {
   Index rows() const { return state_.rows(); }
   Index cols() const { return state_.cols(); }
 
+  /// A copy that shares nothing with this state, in O(m k + k n) operations.
   template <class E>
   HouseholderQr clone(Context<E>& ctx) const {
     return HouseholderQr(state_.clone(detail::backend_for<Exec>(ctx)));
@@ -81,7 +82,8 @@ class HouseholderQr {
     return r_columns(ctx, 0, cols(), gauge);
   }
 
-  /// Fills the m x (end - start) matrix Q[:, start:end], where 0 <= start <= end <= k.
+  /// Fills the m x (end - start) matrix Q[:, start:end], where 0 <= start <= end <= k, in at
+  /// most 4 m end (end - start) operations.
   template <class E, class View>
   void q_columns(Context<E>& ctx, Index start, Index end, const View& Q,
                  Gauge gauge = Gauge::raw) const {
@@ -211,8 +213,8 @@ HouseholderQr<detail::ScalarOf<View>, Exec> householder_qr(Context<Exec>& ctx,
   });
 }
 
-/// Factors the m x n matrix A, which is only read and may have no columns yet.
-/// Waits for the context's instance. Throws NonFiniteInput for a NaN or an infinity.
+/// Factors the m x n matrix A, which is only read and may have no columns yet, in O(m n k)
+/// operations. Waits for the context's instance. Throws NonFiniteInput for a NaN or an infinity.
 template <class Exec, class View>
 HouseholderQr<detail::ScalarOf<View>, Exec> householder_qr(Context<Exec>& ctx, const View& A) {
   return householder_qr(ctx, Distribution(), A);

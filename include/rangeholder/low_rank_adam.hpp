@@ -120,6 +120,7 @@ class LowRankAdam {
     });
   }
 
+  /// A copy that steps on its own. It does not wait.
   template <class E>
   LowRankAdam clone(Context<E>& ctx) const {
     LowRankAdam copy(target_, settings_, distribution_);

@@ -27,6 +27,7 @@ class Adjoint : public detail::OperatorBase<Adjoint<A>, detail::Entry<A>> {
   A a_;
 };
 
+/// The n x m operator A^H. It copies no entries, and does not wait.
 template <class Exec, class A>
 Adjoint<A> adjoint(Context<Exec>& ctx, A a) {
   const auto shape = detail::operand(ctx, a);

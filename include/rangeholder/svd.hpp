@@ -72,6 +72,7 @@ class Svd {
   Values s() const { return S_; }
   Matrix<Scalar, Exec> v() const { return V_; }
 
+  /// A copy that shares nothing with this result. It does not wait.
   template <class E>
   Svd clone(Context<E>& ctx) const {
     const auto copied = [&](const auto& from, auto to) {
