@@ -58,6 +58,15 @@ TYPED_TEST(QbCases, LongSumsOfEqualTermsNeverConvergeFalsely) {
   }
 }
 
+TYPED_TEST(QbCases, ABoundCoversTheRoundingOfTheFormedQ) {
+  for (Index m = 300; m < 700; m += 13) {
+    const Dense few = this->random.gaussian(2, 85);
+    const Dense A = generate(m, 85, [&](Index i, Index j) { return few(2 * i / m, j); });
+    const auto by_rows = this->template upload<Kokkos::LayoutRight>(A);
+    EXPECT_TRUE(truthful(this->run_view(Finder::in_place, by_rows, relative(20 * this->eps))));
+  }
+}
+
 TYPED_TEST(QbCases, ConstantBlocksConvergeWithNoReflectorsOfNoise) {
   const Dense blocks = generate(249, 240, [](Index i, Index j) { return i / 50 == j / 49; });
   for (const Finder finder : both_finders) {

@@ -21,6 +21,11 @@ class HostProducts {
 
   void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
             Ref<Scalar> C) {
+    if (!is_complex<Scalar> && op_a == Op::none && A.rows() == 1 && A.col_stride() == 1) {
+      // A lone row is also a column, and some BLAS would sum along it from end to end.
+      op_a = Op::transpose;
+      A = {A.data(), A.cols(), 1, 1, A.cols()};
+    }
     const bool conjugates = op_a == Op::adjoint || (op_a == Op::transpose && !is_complex<Scalar>);
     const bool plain = op_b == Op::none && (op_a == Op::none || conjugates);
     const bool is_long = A.rows() * parts<Scalar> >= kernel::least_vector_rows<T>;

@@ -32,13 +32,21 @@ class Rounding {
   /// An upper bound on the error, given the norm of the trailing rows.
   double error_at_most(double trailing) const { return trailing * (1 + worst_case()) + bound_; }
 
-  /// E G = A G - Q (X G).
+  /// E G = A G - Q (X G). Applying reflectors can undo the very rounding that applying their
+  /// adjoint made, so the first columns of Q, which carry most of A, are formed as the user's will
+  /// be.
   void measure(const Reflectors<Scalar>& basis, ConstRef<Scalar> X) {
     if (!probe_) return;
     Backend& backend = job_.backend;
     const Scratch::Frame frame(backend.scratch());
     const auto EG = take_product(backend, X, probe_->G);
+    const auto Q = backend.scratch().take<Scalar>(X.row_axis(), std::min<Index>(basis.size(), 64));
+    const auto top = backend.scratch().take<Scalar>(Q.cols(), EG.cols());
+    backend.kernels<Scalar>().copy(EG.row_range(0, Q.cols()), top);
+    backend.kernels<Scalar>().zero(EG.row_range(0, Q.cols()));
     basis.apply(backend, EG);
+    basis.form(backend, 0, Q);
+    multiply_add(backend, 1, Q, top, 1, EG);
     backend.kernels<Scalar>().add(-1, probe_->Z, EG);
     // The 5% lets several measurements share the probe's odds.
     bound_ = 1.05 * probe_->factor * std::sqrt(probe_->estimate(job_, EG));
