@@ -169,7 +169,7 @@ TYPED_TEST(Adam, ABadStepLeavesWeightsAndStateUntouched) {
     EXPECT_THAT(with(adjoint(G)), throws<InvalidArgument>("G is 9 x 12"));
     EXPECT_THAT(with(times_power_of_two(G, this->single ? 70 : 600)),
                 throws<InvalidArgument>("overflow"));
-    for (double AdamSettings::* field :
+    for (const auto field :
          {&AdamSettings::learning_rate, &AdamSettings::beta1, &AdamSettings::beta2,
           &AdamSettings::epsilon, &AdamSettings::weight_decay, &AdamSettings::scale}) {
       const double good_value = std::exchange(adam.settings().*field, step % 2 == 0 ? NAN : -1);
