@@ -54,7 +54,7 @@ use_kokkos() {
     fi
     kokkos_dir=$deps/$name/lib/cmake/Kokkos
     if [[ ! -e $deps/$name/complete ]]; then
-      say "Building Debian's Kokkos in build/deps/$name, since no other will do"
+      say "Found no Kokkos to use, so building Debian's in build/deps/$name: a minute or two, once"
       # shellcheck disable=SC2016  # apt expands it.
       [[ -n $(apt-get indextargets --format '$(CODENAME)') ]] || quietly as_root apt-get update
       quietly tpl/build_kokkos.sh "$deps" "$name"

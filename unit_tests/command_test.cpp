@@ -108,7 +108,9 @@ TEST_F(Command, WrongUsageIsStatusTwo) {
     EXPECT_EQ(run.status, 2) << testing::PrintToString(arguments);
     EXPECT_NE(run.err, "");
   }
-  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("sdv"));
+  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("'sdv' is none of qb"));
+  EXPECT_THAT(command({"qb", "a.npy", "--tolerance", "1"}).err,
+              HasSubstr("qb does not take '--tolerance'"));
   expect_refused(path("missing.npy"), "No such file");
   expect_refused(path("."), "not a regular file");
 }

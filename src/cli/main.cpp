@@ -79,6 +79,17 @@ void add_file_options(CLI::App& command, FileSettings& files) {
   command.add_flag("--json", files.json, "Print one JSON object instead of a summary");
 }
 
+/// A misspelt word explains more than the required option that it leaves missing.
+void refuse_unknown_word(const CLI::App& app) {
+  const auto unknown = app.remaining(true);
+  if (unknown.empty()) return;
+  const auto commands = app.get_subcommands();
+  if (commands.empty()) refuse(in_quotes(unknown.front()), " is none of qb, svd, qr and info");
+  const std::string name = commands.front()->get_name();
+  refuse(name, " does not take ", in_quotes(unknown.front()), "; see rangeholder ", name,
+         " --help");
+}
+
 /// Starts Kokkos with none of the user's arguments, and none of its advice on our output.
 Kokkos::ScopeGuard start_kokkos() {
   std::string name = "rangeholder";
@@ -133,6 +144,7 @@ int run(int argc, char** argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("One of qb, svd, qr and info");
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) refuse_unknown_word(app);
     return app.exit(error) == 0 ? target_met : bad_input;
   }
   if (norm == "spectral") {
