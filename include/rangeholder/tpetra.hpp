@@ -28,9 +28,9 @@ Distribution distribution(const Tpetra::Map<LO, GO, Node>& map) {
 /// view of columns that are not evenly spaced.
 template <class Scalar, class LO, class GO, class Node>
 auto local_rows(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A) {
-  const auto view = A.isConstantStride()
-                        ? A.getLocalViewDevice(Tpetra::Access::ReadOnly)
-                        : Tpetra::createCopy(A).getLocalViewDevice(Tpetra::Access::ReadOnly);
+  auto view = A.isConstantStride()
+                  ? A.getLocalViewDevice(Tpetra::Access::ReadOnly)
+                  : Tpetra::createCopy(A).getLocalViewDevice(Tpetra::Access::ReadOnly);
   Kokkos::fence();
   return view;
 }

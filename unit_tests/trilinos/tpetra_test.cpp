@@ -1,4 +1,5 @@
 #include <Tpetra_CrsMatrix.hpp>
+#include <numeric>
 #include <rangeholder/tpetra.hpp>
 
 #include "mpi/world.hpp"
@@ -55,8 +56,8 @@ class Adapters : public World<On<double, Device>> {
 
   /// With `shared_rows`, every process holds an equal share of every entry.
   Teuchos::RCP<Sparse> as_crs(const Dense& A, bool shared_rows = false) const {
-    std::vector<Global> all;
-    for (Global i = 0; i < A.rows; ++i) all.push_back(i);
+    std::vector<Global> all(A.rows);
+    std::iota(all.begin(), all.end(), 0);
     const MapPointer map = shared_rows ? of_indices(all) : dealt(A.rows);
     auto M = Teuchos::rcp(new Sparse(map, A.cols));
     for (const Global i : all) {
