@@ -43,6 +43,17 @@ TEST_F(MatrixMarket, AFileAsPeopleSaveItIsTheSameMatrix) {
   EXPECT_EQ(read_bytes(mtx("coordinate real general\n3 2 0\n")), Dense(3, 2));
 }
 
+TEST_F(MatrixMarket, WideIntegersKeepTheDigitsThatFloat64Drops) {
+  const auto remainders = [&](const std::string& rest) {
+    return read_remainders(write("a.mtx", mtx(rest)));
+  };
+  EXPECT_THAT(remainders("array integer general\n5 1\n7\n+09007199254740993\n"
+                         "-9223372036854775805\n99999999999999999999\n1e30\n"),
+              testing::ElementsAre(0, 1, 3, -1, 0));
+  EXPECT_THAT(remainders("coordinate integer skew-symmetric\n2 2 1\n2 1 9007199254740993\n"),
+              testing::ElementsAre(1, -1));
+}
+
 TEST_F(MatrixMarket, ABrokenFileIsRefusedAtItsLine) {
   const std::string general = mtx("coordinate real general\n");
   const std::vector<std::pair<std::string, std::string>> files = {

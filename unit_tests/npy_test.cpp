@@ -45,6 +45,18 @@ TEST_F(Npy, EveryTypeInEitherByteOrder) {
             Dense(1, 1, {1, -2}));
 }
 
+TEST_F(Npy, WideIntegersKeepTheDigitsThatFloat64Drops) {
+  const auto remainders = [&](const std::string& descr, const std::string& data) {
+    return read_remainders(write("a.npy", npy(dictionary(descr, "(3,)"), data)));
+  };
+  std::string data = bytes_of<std::int64_t>({INT64_MIN, INT64_MIN + 3, INT64_MAX});
+  EXPECT_THAT(remainders("<i8", data), testing::ElementsAre(0, 3, -1));
+  std::reverse(data.begin(), data.end());
+  EXPECT_THAT(remainders(">i8", data), testing::ElementsAre(-1, 3, 0));
+  EXPECT_THAT(remainders("<u8", bytes_of<std::uint64_t>({7, (1ULL << 53) + 1, UINT64_MAX})),
+              testing::ElementsAre(0, 1, -1));
+}
+
 TEST_F(Npy, OrdersVersionsAndSpellingsOfTheHeader) {
   const std::string data = bytes_of<double>({0, 1, 2, 3, 4, 5});
   for (const int version : {1, 2, 3}) {

@@ -7,6 +7,7 @@
 #include <limits>
 #include <memory>
 
+#include "cli/exact_sum.hpp"
 #include "cli/matrix_file.hpp"
 #include "tpl/system.hpp"
 
@@ -46,13 +47,14 @@ class Narrower {
   using Real = typename Element<Scalar>::real;
 
  public:
+  explicit Narrower(const MatrixHeader& header) : header_(header) {}
+
   void add(const Entry& entry, Scalar& sum) {
     largest_ = std::max({largest_, std::abs(entry.real), std::abs(entry.imag)});
     if constexpr (std::is_same_v<Scalar, Real>) {
-      sum = checked(entry, sum + entry.real);
+      sum = add_real_part(entry, sum);
     } else {
-      sum =
-          Scalar(checked(entry, sum.real() + entry.real), checked(entry, sum.imag() + entry.imag));
+      sum = Scalar(add_real_part(entry, sum.real()), checked(entry, sum.imag() + entry.imag));
     }
   }
 
@@ -60,8 +62,9 @@ class Narrower {
   double loss() const { return std::sqrt(lost_); }
 
   /// Call it after the last entry.
-  void finish(ElementType file_type) const {
-    const bool narrowed = file_type == ElementType::float64 || file_type == ElementType::complex128;
+  void finish() const {
+    const bool narrowed =
+        header_.type == ElementType::float64 || header_.type == ElementType::complex128;
     if (narrowed && sizeof(Real) == 4 && largest_ > 0 &&
         largest_ < std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon()) {
       refuse("its largest entry, ", largest_, ", is too small for ",
@@ -70,16 +73,26 @@ class Narrower {
   }
 
  private:
-  Real checked(const Entry& entry, double value) {
+  /// Integers are exact in the file, so what float64 drops from them is a loss too.
+  Real add_real_part(const Entry& entry, double sum) {
+    const double dropped =
+        header_.integer_bits > 0 ? entry.remainder + rounding_of_sum(sum, entry.real) : 0;
+    return checked(entry, sum + entry.real, dropped);
+  }
+
+  /// Rounds value + remainder.
+  Real checked(const Entry& entry, double value, double remainder = 0) {
     if (std::abs(value) > std::numeric_limits<Real>::max()) {
       refuse("the entry in row ", entry.row + 1, " and column ", entry.col + 1,
              " (counting from 1) is too large for ", to_string(Element<Scalar>::type));
     }
     const auto rounded = static_cast<Real>(value);
-    lost_ += (value - rounded) * (value - rounded);
+    const double change = (value - rounded) + remainder;
+    lost_ += change * change;
     return rounded;
   }
 
+  MatrixHeader header_;
   double largest_ = 0;
   double lost_ = 0;
 };
@@ -122,7 +135,7 @@ class DenseInput {
     const Index row_stride = header.row_major ? header.cols : 1;
     const Index col_stride = header.row_major ? 1 : header.rows;
 
-    Narrower<Scalar> narrower;
+    Narrower<Scalar> narrower(header);
     EntrySink sink([&](const std::vector<Entry>& entries) {
       for (const Entry& entry : entries) {
         narrower.add(entry, host_.get()[entry.row * row_stride + entry.col * col_stride]);
@@ -130,7 +143,7 @@ class DenseInput {
     });
     file.read(sink);
     sink.flush();
-    narrower.finish(header.type);
+    narrower.finish();
     loss_ = narrower.loss();
 
     entries_ = to_device(host_.get(), count);

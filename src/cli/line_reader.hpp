@@ -5,8 +5,10 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +33,19 @@ class LineReader {
       split({line_.data(), static_cast<std::size_t>(in_.gcount() - (in_.eof() ? 0 : 1))});
     }
     return !words_.empty();
+  }
+
+  /// Remembers the end of this line, for `rewind`.
+  void mark() {
+    in_.clear();
+    marked_position_ = in_.tellg();
+    marked_number_ = number_;
+  }
+
+  void rewind() {
+    in_.clear();
+    in_.seekg(marked_position_);
+    number_ = marked_number_;
   }
 
   const std::vector<std::string_view>& words() const { return words_; }
@@ -65,6 +80,23 @@ class LineReader {
     return value;
   }
 
+  /// A word of decimal digits less `rounded`, the double nearest to it. Any other word gives zero.
+  double remainder(std::size_t word, double rounded) const {
+    constexpr auto least_inexact =
+        static_cast<double>(Index{1} << std::numeric_limits<double>::digits);
+    if (std::abs(rounded) < least_inexact) return 0;
+    std::string exact(words_[word].substr(words_[word].find_first_not_of("+-")));
+    if (exact.find_first_not_of("0123456789") != std::string::npos) return 0;
+    std::string near(exact.size() + 1, '0');  // Rounding up may add a digit.
+    std::snprintf(near.data(), near.size() + 1, "%0*.0f", static_cast<int>(near.size()),
+                  std::abs(rounded));
+    exact.insert(0, "0");
+    double difference = 0;
+    for (std::size_t i = 0; i < exact.size(); ++i)
+      difference = 10 * difference + (exact[i] - near[i]);
+    return rounded < 0 ? -difference : difference;
+  }
+
   std::string quoted(std::size_t word) const { return in_quotes(words_[word]); }
 
   template <class... Parts>
@@ -92,6 +124,8 @@ class LineReader {
   std::string line_;
   std::vector<std::string_view> words_;
   Index number_ = 0;
+  std::streampos marked_position_;
+  Index marked_number_ = 0;
 };
 
 }  // namespace rangeholder::cli

@@ -46,6 +46,7 @@ struct Entry {
   Index col;
   double real;
   double imag;
+  double remainder = 0;  ///< An integer above 2^53 is real + remainder.
 };
 
 /// Gathers entries, and hands them on in batches.
@@ -75,12 +76,16 @@ struct MatrixHeader {
   bool row_major = false;                   ///< The order in which the entries come.
   bool sparse = false;                      ///< Whether the file leaves out its zeros.
   Index listed = 0;                         ///< If so, the most entries that it gives.
+  int integer_bits = 0;  ///< The width of its values if they are integers, and otherwise zero.
 };
 
 /// An open file whose header has been read and checked. Its errors do not name the file.
 class MatrixFile : public detail::Interface {
  public:
   virtual MatrixHeader header() const = 0;
+
+  /// Gives the entries from the first on, each time that it is called. A file that is not sparse
+  /// gives every position once.
   virtual void read(EntrySink& sink) = 0;
 };
 

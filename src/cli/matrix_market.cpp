@@ -20,33 +20,45 @@ class MatrixMarketFile final : public MatrixFile {
       lines_.fail("the file is cut short: it has ", bytes, " bytes, for ", entries_, " entries");
     }
     header_.listed = symmetry_ == Symmetry::general ? entries_ : 2 * entries_;
+    lines_.mark();
   }
 
   MatrixHeader header() const override { return header_; }
 
   void read(EntrySink& sink) override {
-    const std::size_t first_value = header_.sparse ? 2 : 0;
-    const std::size_t words = first_value + values_per_entry();
+    lines_.rewind();
+    const std::size_t words = first_value() + values_per_entry();
     Entry entry{first_stored_row(0), 0, 1, 0};
     for (Index done = 0; done < entries_; ++done) {
       if (!next_data_line()) {
         lines_.fail("the file ends after ", done, " of its ", entries_, " entries");
       }
       expect_words(words, "an entry");
-      if (header_.sparse) {
-        entry.row = lines_.integer(0, "the row", 1, header_.rows) - 1;
-        entry.col = lines_.integer(1, "the column", 1, header_.cols) - 1;
-      }
-      if (field_ != Field::pattern) entry.real = lines_.real(first_value);
-      if (field_ == Field::complex) entry.imag = lines_.real(first_value + 1);
+      parse(entry);
       sink.add(entry);
       if (symmetry_ != Symmetry::general) mirror(entry, sink);
       if (!header_.sparse && ++entry.row == header_.rows) entry.row = first_stored_row(++entry.col);
     }
     if (next_data_line()) lines_.fail("more than the ", entries_, " entries that were declared");
+    if (!header_.sparse && symmetry_ == Symmetry::skew) {
+      for (Index i = 0; i < header_.rows; ++i) sink.add({i, i, 0, 0});
+    }
   }
 
  private:
+  /// Sets those parts of an entry that the current line gives.
+  void parse(Entry& entry) const {
+    if (header_.sparse) {
+      entry.row = lines_.integer(0, "the row", 1, header_.rows) - 1;
+      entry.col = lines_.integer(1, "the column", 1, header_.cols) - 1;
+    }
+    if (field_ != Field::pattern) entry.real = lines_.real(first_value());
+    if (field_ == Field::integer) entry.remainder = lines_.remainder(first_value(), entry.real);
+    if (field_ == Field::complex) entry.imag = lines_.real(first_value() + 1);
+  }
+
+  std::size_t first_value() const { return header_.sparse ? 2 : 0; }
+
   std::size_t values_per_entry() const {
     if (field_ == Field::pattern) return 0;
     return field_ == Field::complex ? 2 : 1;
@@ -103,6 +115,7 @@ class MatrixMarketFile final : public MatrixFile {
                                      {"hermitian", Symmetry::hermitian}});
     if (field_ == Field::pattern && !header_.sparse) lines_.fail("an array cannot be a pattern");
     header_.type = field_ == Field::complex ? ElementType::complex128 : ElementType::float64;
+    if (field_ == Field::integer) header_.integer_bits = std::numeric_limits<double>::max_exponent;
   }
 
   void read_size() {
@@ -125,7 +138,8 @@ class MatrixMarketFile final : public MatrixFile {
   void mirror(const Entry& entry, EntrySink& sink) {
     const bool skew = symmetry_ == Symmetry::skew;
     const Entry image{entry.col, entry.row, skew ? -entry.real : entry.real,
-                      symmetry_ == Symmetry::symmetric ? entry.imag : -entry.imag};
+                      symmetry_ == Symmetry::symmetric ? entry.imag : -entry.imag,
+                      skew ? -entry.remainder : entry.remainder};
     if (entry.row == entry.col) {
       if (image.real != entry.real || image.imag != entry.imag) {
         lines_.fail("the diagonal of a ",

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <map>
 
 namespace rangeholder::cli {
@@ -17,6 +18,15 @@ double decode(const char* bytes) {
   T value;
   std::memcpy(&value, bytes, sizeof value);
   return static_cast<double>(value);
+}
+
+/// What `decode` drops from a 64-bit integer. Each half of it is exact in a double.
+template <class T>
+double decode_remainder(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  const T low = value % (T{1} << 32);
+  return (static_cast<double>(value - low) - static_cast<double>(value)) + static_cast<double>(low);
 }
 
 double decode_bool(const char* bytes) { return *bytes == 0 ? 0 : 1; }
@@ -36,24 +46,30 @@ struct Dtype {
   double (*decode)(const char*);
   int part_bytes;  ///< Of a real number, or of half a complex one.
   ElementType type;
+  int integer_bits = 0;
+  double (*decode_remainder)(const char*) = nullptr;
 };
+
+template <class T>
+Dtype integer_dtype() {
+  constexpr int bits = std::numeric_limits<T>::digits;
+  Dtype dtype{decode<T>, sizeof(T), ElementType::float64, bits};
+  if constexpr (bits > std::numeric_limits<double>::digits) {
+    dtype.decode_remainder = decode_remainder<T>;
+  }
+  return dtype;
+}
 
 Dtype find_dtype(const std::string& descr) {
   using E = ElementType;
-  const std::map<std::string, Dtype> known = {{"f2", {decode_half, 2, E::float32}},
-                                              {"f4", {decode<float>, 4, E::float32}},
-                                              {"f8", {decode<double>, 8, E::float64}},
-                                              {"c8", {decode<float>, 4, E::complex64}},
-                                              {"c16", {decode<double>, 8, E::complex128}},
-                                              {"b1", {decode_bool, 1, E::float64}},
-                                              {"i1", {decode<std::int8_t>, 1, E::float64}},
-                                              {"i2", {decode<std::int16_t>, 2, E::float64}},
-                                              {"i4", {decode<std::int32_t>, 4, E::float64}},
-                                              {"i8", {decode<std::int64_t>, 8, E::float64}},
-                                              {"u1", {decode<std::uint8_t>, 1, E::float64}},
-                                              {"u2", {decode<std::uint16_t>, 2, E::float64}},
-                                              {"u4", {decode<std::uint32_t>, 4, E::float64}},
-                                              {"u8", {decode<std::uint64_t>, 8, E::float64}}};
+  const std::map<std::string, Dtype> known = {
+      {"f2", {decode_half, 2, E::float32}},        {"f4", {decode<float>, 4, E::float32}},
+      {"f8", {decode<double>, 8, E::float64}},     {"c8", {decode<float>, 4, E::complex64}},
+      {"c16", {decode<double>, 8, E::complex128}}, {"b1", {decode_bool, 1, E::float64}},
+      {"i1", integer_dtype<std::int8_t>()},        {"i2", integer_dtype<std::int16_t>()},
+      {"i4", integer_dtype<std::int32_t>()},       {"i8", integer_dtype<std::int64_t>()},
+      {"u1", integer_dtype<std::uint8_t>()},       {"u2", integer_dtype<std::uint16_t>()},
+      {"u4", integer_dtype<std::uint32_t>()},      {"u8", integer_dtype<std::uint64_t>()}};
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const auto found = known.find(descr.substr(has_order ? 1 : 0));
   if (found == known.end()) {
@@ -133,8 +149,10 @@ class NpyFile final : public MatrixFile {
       refuse("holds a ", shape.size(), "-D array, not a matrix");
     }
     header_ = {shape[0], shape.size() == 2 ? shape[1] : 1, dtype_.type, !text.fortran_order()};
+    header_.integer_bits = dtype_.integer_bits;
 
-    const Index data_bytes = bytes - in_.tellg();
+    data_start_ = in_.tellg();
+    const Index data_bytes = bytes - data_start_;
     const Index entries = header_.rows * header_.cols;
     if (entries > data_bytes / entry_bytes()) {
       refuse("is cut short: a ", header_.rows, " x ", header_.cols, " matrix has ", entries,
@@ -150,6 +168,7 @@ class NpyFile final : public MatrixFile {
 
   void read(EntrySink& sink) override {
     constexpr Index chunk = 8192;
+    in_.seekg(data_start_);
     Entry entry{};
     Index& fast = header_.row_major ? entry.col : entry.row;
     Index& slow = header_.row_major ? entry.row : entry.col;
@@ -157,8 +176,7 @@ class NpyFile final : public MatrixFile {
     for (Index left = header_.rows * header_.cols; left > 0; left -= chunk) {
       std::string bytes = read_bytes(std::min(chunk, left) * entry_bytes());
       for (char* at = bytes.data(); at != bytes.data() + bytes.size(); at += entry_bytes()) {
-        entry.real = decode_part(at);
-        if (is_complex(dtype_.type)) entry.imag = decode_part(at + dtype_.part_bytes);
+        decode_value(at, entry);
         if (!std::isfinite(entry.real) || !std::isfinite(entry.imag)) {
           refuse("entry [", entry.row, ", ", entry.col, "] is NaN or infinite");
         }
@@ -177,6 +195,12 @@ class NpyFile final : public MatrixFile {
   double decode_part(char* bytes) const {
     if (swapped_) std::reverse(bytes, bytes + dtype_.part_bytes);
     return dtype_.decode(bytes);
+  }
+
+  void decode_value(char* bytes, Entry& entry) const {
+    entry.real = decode_part(bytes);  // This leaves the bytes in the machine's order.
+    if (dtype_.decode_remainder != nullptr) entry.remainder = dtype_.decode_remainder(bytes);
+    if (is_complex(dtype_.type)) entry.imag = decode_part(bytes + dtype_.part_bytes);
   }
 
   std::string read_bytes(Index count) {
@@ -199,6 +223,7 @@ class NpyFile final : public MatrixFile {
   }
 
   std::ifstream in_;
+  Index data_start_ = 0;
   Dtype dtype_{};
   bool swapped_ = false;
   MatrixHeader header_;

@@ -37,7 +37,7 @@ SparseInput<Scalar> read_sparse(Context<>& ctx, MatrixFile& file) {
   std::vector<Index> offsets(header.rows + 1);
   std::vector<int> columns;
   std::vector<Scalar> values;
-  Narrower<Scalar> narrower;
+  Narrower<Scalar> narrower(header);
   const Entry* previous = nullptr;
   for (const Entry& entry : entries) {
     if (previous == nullptr || previous->row != entry.row || previous->col != entry.col) {
@@ -48,7 +48,7 @@ SparseInput<Scalar> read_sparse(Context<>& ctx, MatrixFile& file) {
     narrower.add(entry, values.back());
     previous = &entry;
   }
-  narrower.finish(header.type);
+  narrower.finish();
   entries = std::vector<Entry>();
   std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   return {

@@ -1,6 +1,7 @@
 #include <rangeholder/operators.hpp>
 #include <rangeholder/svd.hpp>
 
+#include "cli/centered_integers.hpp"
 #include "cli/commands.hpp"
 #include "cli/job_files.hpp"
 #include "cli/report.hpp"
@@ -38,20 +39,35 @@ Kokkos::View<typename View::value_type*, Kokkos::LayoutLeft> center(Context<>& c
   return mean;
 }
 
-/// Rounding to a narrower --type is far below any tolerance, unless centring then cancels the
-/// digits.
-template <class Result>
-void check_narrowing(const Result& f, const Target& target, double loss) {
+/// Rounding a file's values to the scalar type is far below any tolerance, unless centring then
+/// cancels their leading digits. `loss` is the Frobenius norm of that rounding.
+template <class Scalar, class Result>
+void check_narrowing(const Result& f, const Target& target, const MatrixHeader& header,
+                     double loss) {
+  using Real = typename Element<Scalar>::real;
+  constexpr double error_accuracy = 0.05;  // A measured error is promised to be this accurate.
+  const bool absolute = target.kind == Target::Kind::absolute;
+  if (f.rank() == 0 && !absolute && f.error() > 0) return;  // The error is 1 for any matrix.
   const auto S = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s());
-  double norm = 0;
-  for (Index i = 0; i < f.rank() && (i == 0 || target.norm == Norm::frobenius); ++i)
-    norm = std::hypot(norm, S(i));
-  if (loss > 0.05 * std::max(f.error(), target.tolerance) *
-                 (target.kind == Target::Kind::absolute ? 1 : norm)) {
-    refuse(
-        "its means are so large that rounding to this --type loses what --center would keep; use a "
-        "wider --type");
+  double frobenius = 0;
+  for (Index i = 0; i < f.rank(); ++i) frobenius = std::hypot(frobenius, S(i));
+  if (loss <= std::numeric_limits<Real>::epsilon() * frobenius) return;  // Nothing cancelled.
+
+  // --type asks for floating-point values to be rounded, so only their tolerance is at stake. The
+  // error must be true of integers as the file has them.
+  const bool integers = header.integer_bits > 0;
+  const double error = integers ? f.error() : std::max(f.error(), target.tolerance);
+  const double norm = target.norm == Norm::spectral && f.rank() > 0 ? S(0) : frobenius;
+  if (loss <= error_accuracy * error * (absolute ? 1 : norm)) return;
+  if (integers) {
+    refuse("its integers have more digits than ", to_string(Element<Scalar>::type),
+           " holds, and --center would keep the digits that are lost; ",
+           std::is_same_v<Real, float> ? "use a wider --type, or " : "",
+           "save it as .npy or as a Matrix Market array, which is centred before it is rounded");
   }
+  refuse(
+      "its means are so large that rounding to this --type loses what --center would keep; use a "
+      "wider --type");
 }
 
 template <class Scalar>
@@ -63,7 +79,7 @@ Report decompose(MatrixFile& file, const LowRankSettings& settings,
     const auto f = svd(ctx, A, settings.target, stopwatch.watching(settings.options));
     ctx.exec().fence();
     const double seconds = stopwatch.stop();
-    if (settings.center) check_narrowing(f, settings.target, narrowing_loss);
+    if (settings.center) check_narrowing<Scalar>(f, settings.target, file.header(), narrowing_loss);
     if (out) {
       write_npy(*out, "U.npy", f.u());
       write_npy(*out, "S.npy", f.s());
@@ -80,6 +96,12 @@ Report decompose(MatrixFile& file, const LowRankSettings& settings,
     const auto C = centered(ctx, A);
     mean = C.mean();
     return finish(stopwatch, C, loss);
+  }
+  if (settings.center && has_wide_integers<Scalar>(file.header())) {
+    CenteredIntegers<Scalar> integers(file);
+    const DenseInput<Scalar> A(integers);
+    mean = integers.mean();
+    return finish(Stopwatch(), A.view(), 0);  // No digits cancel after the rounding.
   }
   const DenseInput<Scalar> A(file);
   const Stopwatch stopwatch;

@@ -32,6 +32,16 @@ Dense read_matrix(const fs::path& path) {
   return A;
 }
 
+std::vector<double> read_remainders(const fs::path& path) {
+  std::vector<double> remainders;
+  cli::EntrySink sink([&](const std::vector<cli::Entry>& entries) {
+    for (const auto& entry : entries) remainders.push_back(entry.remainder);
+  });
+  cli::open_matrix(path)->read(sink);
+  sink.flush();
+  return remainders;
+}
+
 std::string read_text(const fs::path& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();

@@ -17,6 +17,9 @@ namespace rangeholder::test {
 /// A matrix file, through the command's reader.
 Dense read_matrix(const std::filesystem::path& path);
 
+/// What the reader says that float64 drops from each entry of a file, in the order given.
+std::vector<double> read_remainders(const std::filesystem::path& path);
+
 std::string read_text(const std::filesystem::path& path);
 
 /// The bytes of a .npy file with the header's dictionary and the data given.
