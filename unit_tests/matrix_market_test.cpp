@@ -1,3 +1,8 @@
+#include <array>
+#include <charconv>
+#include <cstdio>
+
+#include "cli/matrix_file.hpp"
 #include "support/files.hpp"
 
 namespace rangeholder::test {
@@ -52,6 +57,71 @@ TEST_F(MatrixMarket, WideIntegersKeepTheDigitsThatFloat64Drops) {
               testing::ElementsAre(0, 1, 3, -1, 0));
   EXPECT_THAT(remainders("coordinate integer skew-symmetric\n2 2 1\n2 1 9007199254740993\n"),
               testing::ElementsAre(1, -1));
+}
+
+/// A column of numbers, with no newline after the last.
+std::string column(const std::vector<std::string>& numbers) {
+  std::string text = mtx("array real general\n" + std::to_string(numbers.size()) + " 1");
+  for (const std::string& number : numbers) text += "\n" + number;
+  return text;
+}
+
+TEST_F(MatrixMarket, EveryCutInTheLastNumberOfAFixedFormatIsRefused) {
+  for (const std::string& text :
+       {column({"3.1415927e+00", "-2.7182818e-01", "1.2345678e-12"}),
+        column({"1.2500000e-11", "0", "1.0000000e-100", "-1.2345678e-12"}),
+        column({"0.1250000D+01", "0.1234567D-11"}), column({"1.500", "-22.125", "333.625"}),
+        mtx("array complex general\r\n2 1\r\n1.000000E+00 2.500000E+00\r\n3.000000E+00 "
+            "4.125000E-03"),
+        mtx("coordinate real general\n2 2 2\n1 1 1.500000\n% a note\n2 2 12.345678"),
+        mtx("coordinate integer general\n2 2 4\n1 1     5\n1 2   -17\n2 1   300\n2 2  1234"),
+        mtx("coordinate pattern general\n200 200 4\n  1   1\n  2  20\n  3   3\n  4 123")}) {
+    EXPECT_EQ(read_bytes(text), read_bytes(text + "\n")) << text;
+    for (std::size_t size = text.find_last_of(" \n") + 2; size < text.size(); ++size) {
+      EXPECT_THROW(read_bytes(text.substr(0, size)), cli::BadInput) << text.substr(0, size);
+    }
+  }
+}
+
+TEST_F(MatrixMarket, ACutNumberIsNamedAndANewlineVouchesForIt) {
+  for (const std::string& text :
+       {column({"9.8765432e-12", "2.3456789e-11", "1.2345678"}),
+        column({"0.25", "1.2345678e-07", "3.5e-1"}), column({"0.25", "1.2345678", "3."})}) {
+    expect_refused(write("cut.mtx", text), "line 5: the file is cut short: it ends in '");
+    for (const char* end : {"\n", "\r", " "}) EXPECT_EQ(read_bytes(text + end).rows, 3);
+  }
+}
+
+TEST_F(MatrixMarket, AWholeFileNeedsNoLastNewline) {
+  for (const std::string& text :
+       {column({"1.25"}), column({"0.125", "0.375", "0.625", "0.5"}), column({"1.00", "2"}),
+        column({"1.23457e-07", "1.23457e-07", "1"}), column({"1.1920929e-07", "1.0"}),
+        column({"1.2345678E-1", "2.3456789E-1", "1.2345678"}),
+        column({"1.500000e+00", "0", "2.500000e+00", "0"}),
+        column({"1.000000e-100", "1.000000e+00", "1.000000e-10"}),
+        mtx("array integer general\n4 1\n100\n200\n300\n4"),
+        mtx("coordinate pattern general\n20 20 4\n1 10\n2 20\n10 3\n4 1"),
+        mtx("array complex general\n3 1\n1.250000 0\n2.500000 0\n3.750000 0")}) {
+    EXPECT_EQ(read_bytes(text), read_bytes(text + "\n")) << text;
+  }
+}
+
+TEST_F(MatrixMarket, ShortestNumbersAreNotTakenForCutOnes) {
+  Generator generator(false, 9);
+  for (int trial = 0; trial < 1000; ++trial) {
+    const double scale = std::pow(10.0, generator.integer(-14, 14));
+    std::vector<std::string> numbers;
+    for (const Complex entry : generator.gaussian(generator.integer(2, 12), 1).entries) {
+      const double value = scale * entry.real();
+      std::array<char, 32> text{};
+      char* const end = text.data() + text.size();
+      if (trial % 3 == 0) std::to_chars(text.data(), end, value);
+      if (trial % 3 == 1) std::to_chars(text.data(), end, static_cast<float>(value));
+      if (trial % 3 == 2) std::snprintf(text.data(), text.size(), "%g", value);
+      numbers.emplace_back(text.data());
+    }
+    EXPECT_NO_THROW(read_bytes(column(numbers))) << column(numbers);
+  }
 }
 
 TEST_F(MatrixMarket, ABrokenFileIsRefusedAtItsLine) {

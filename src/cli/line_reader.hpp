@@ -30,7 +30,8 @@ class LineReader {
     while (words_.empty() && in_.peek() != std::ifstream::traits_type::eof()) {
       ++number_;
       if (!in_.getline(line_.data(), longest_line + 1)) fail("is longer than 1 MiB");
-      split({line_.data(), static_cast<std::size_t>(in_.gcount() - (in_.eof() ? 0 : 1))});
+      length_ = static_cast<std::size_t>(in_.gcount() - (in_.eof() ? 0 : 1));
+      split({line_.data(), length_});
     }
     return !words_.empty();
   }
@@ -49,6 +50,15 @@ class LineReader {
   }
 
   const std::vector<std::string_view>& words() const { return words_; }
+
+  /// The line, up to the end of its last word.
+  std::string_view text() const {
+    const char* const end = words_.back().data() + words_.back().size();
+    return {line_.data(), static_cast<std::size_t>(end - line_.data())};
+  }
+
+  /// Whether nothing at all follows the line's last word in the file.
+  bool ends_the_file() const { return in_.eof() && text().size() == length_; }
 
   std::string lower_case(std::size_t word) const {
     std::string text(words_[word]);
@@ -122,6 +132,7 @@ class LineReader {
 
   std::ifstream in_;
   std::string line_;
+  std::size_t length_ = 0;
   std::vector<std::string_view> words_;
   Index number_ = 0;
   std::streampos marked_position_;

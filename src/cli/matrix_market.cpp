@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "cli/line_reader.hpp"
+#include "cli/number_forms.hpp"
 
 namespace rangeholder::cli {
 namespace {
@@ -28,12 +29,14 @@ class MatrixMarketFile final : public MatrixFile {
   void read(EntrySink& sink) override {
     lines_.rewind();
     const std::size_t words = first_value() + values_per_entry();
+    NumberForms forms;
     Entry entry{first_stored_row(0), 0, 1, 0};
     for (Index done = 0; done < entries_; ++done) {
       if (!next_data_line()) {
         lines_.fail("the file ends after ", done, " of its ", entries_, " entries");
       }
       expect_words(words, "an entry");
+      check_last_number(forms);
       parse(entry);
       sink.add(entry);
       if (symmetry_ != Symmetry::general) mirror(entry, sink);
@@ -46,6 +49,17 @@ class MatrixMarketFile final : public MatrixFile {
   }
 
  private:
+  /// Refuses a line whose last number was cut, and otherwise notes that number's form.
+  void check_last_number(NumberForms& forms) const {
+    const std::string_view word = lines_.words().back();
+    if (lines_.ends_the_file() && forms.shows_cut(lines_.text(), word)) {
+      lines_.fail("the file is cut short: it ends in ", in_quotes(word),
+                  ", which lacks digits that the other lines have; if it is whole, end it with a "
+                  "newline");
+    }
+    forms.add(lines_.text(), word);
+  }
+
   /// Sets those parts of an entry that the current line gives.
   void parse(Entry& entry) const {
     if (header_.sparse) {
