@@ -2,8 +2,10 @@
 
 #include <csignal>
 #include <rangeholder/config.hpp>
+#include <set>
 #include <sstream>
 
+#include "cli/matrix_file.hpp"
 #include "cli/output_folder.hpp"
 #include "support/files.hpp"
 #include "support/qr_checks.hpp"
@@ -13,11 +15,26 @@ namespace rangeholder::test {
 namespace {
 
 namespace fs = std::filesystem;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 class Command : public WithFiles {
  public:
   Command() { write("a.npy", npy(A)); }
+
+  /// Runs a command on a.npy, or on the file given, into the folder `out`.
+  test::Run into_out(std::vector<std::string> arguments, const std::string& file = "a.npy") const {
+    if (arguments[0] != "qr") arguments.insert(arguments.end(), {"--rank", "2"});
+    arguments.insert(arguments.end(), {file, "--out", "out"});
+    return command(arguments);
+  }
+
+  std::set<std::string> files_in_out() const {
+    std::set<std::string> names;
+    for (const auto& entry : fs::directory_iterator(path("out")))
+      names.insert(entry.path().filename());
+    return names;
+  }
 
   Dense A = Generator(false, 3).decay(130, 100);
 };
@@ -125,6 +142,73 @@ TEST_F(Command, NeverReplacesItsInput) {
     EXPECT_THAT(run.err, HasSubstr("would replace"));
     EXPECT_EQ(read_text(path("B.npy")), npy(A));
   }
+}
+
+TEST_F(Command, AFolderHoldsTheFilesOfOneRun) {
+  using Names = std::set<std::string>;
+  const std::vector<std::pair<std::vector<std::string>, Names>> runs = {
+      {{"qb"}, {"Q.npy", "B.npy"}},
+      {{"qr"}, {"Q.npy", "R.npy"}},
+      {{"svd", "--type", "complex64"}, {"U.npy", "S.npy", "V.npy"}},
+      {{"svd", "--center"}, {"U.npy", "S.npy", "V.npy", "mean.npy"}}};
+  for (const auto& first : runs) {
+    for (const auto& [arguments, names] : runs) {
+      ASSERT_EQ(into_out(first.first).status, 0);
+      ASSERT_EQ(into_out(arguments).status, 0);
+      EXPECT_EQ(files_in_out(), names);
+    }
+  }
+}
+
+TEST_F(Command, AFolderThatTheFirstReleaseMixedIsCleared) {
+  fs::create_directory(path("out"));
+  for (const std::string name : {"Q", "B", "R", "U", "S", "V", "mean"}) {
+    std::string header = "{'descr': '<f8', 'fortran_order': True, 'shape': ";
+    header += name == "S" || name == "mean" ? "(1, ), }" : "(1, 1, ), }";
+    header.resize(117, ' ');
+    write("out/" + name + ".npy", npy(header, bytes_of<double>({1})));
+  }
+  EXPECT_EQ(into_out({"qb"}).status, 0);
+  EXPECT_THAT(files_in_out(), ElementsAre("B.npy", "Q.npy"));
+}
+
+TEST_F(Command, TheUsersOwnFilesAreNeitherRemovedNorReplaced) {
+  std::string header = "{'descr': '<f8', 'fortran_order': True, 'shape': (2, 2), }";
+  header.resize(117, ' ');
+  const std::string from_numpy = npy(header, bytes_of<double>({1, 2, 3, 4}));
+  ASSERT_EQ(into_out({"qb"}).status, 0);
+  write("out/B.npy", from_numpy);
+  write("out/mean.npy", "notes");
+  EXPECT_EQ(into_out({"qr"}).status, 0);
+  EXPECT_EQ(into_out({"svd"}).status, 0);
+  for (const auto& [run, name] : {std::pair{into_out({"qb"}), "out/B.npy"},
+                                  {into_out({"svd", "--center"}, "missing.npy"), "out/mean.npy"}}) {
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.err, HasSubstr(name + std::string(": is not a file that rangeholder wrote")));
+  }
+  EXPECT_THAT(files_in_out(), ElementsAre("B.npy", "S.npy", "U.npy", "V.npy", "mean.npy"));
+  EXPECT_EQ(read_text(path("out/B.npy")), from_numpy);
+  EXPECT_EQ(read_text(path("out/mean.npy")), "notes");
+}
+
+TEST_F(Command, AnEarlierOutputThatIsReadOrKeptAloneIsNotRemoved) {
+  ASSERT_EQ(into_out({"qb"}).status, 0);
+  EXPECT_THAT(into_out({"svd"}, "out/B.npy").err, HasSubstr("B.npy: is an input from an earlier"));
+  fs::remove(path("out/Q.npy"));
+  EXPECT_THAT(into_out({"qr"}).err, HasSubstr("B.npy: seems to be kept from an earlier run"));
+  EXPECT_THAT(files_in_out(), ElementsAre("B.npy"));
+  EXPECT_EQ(into_out({"qb"}).status, 0);
+}
+
+TEST_F(Command, AFileThatAppearsDuringARunIsNotReplaced) {
+  {
+    cli::OutputFolder out(path("out"), {"Q.npy"}, {});
+    out.write("Q.npy", "header", "data");
+    write("out/Q.npy", "mine");
+    EXPECT_THROW(out.commit(), cli::BadInput);
+  }
+  EXPECT_THAT(files_in_out(), ElementsAre("Q.npy"));
+  EXPECT_EQ(read_text(path("out/Q.npy")), "mine");
 }
 
 TEST_F(Command, AFailedWriteLeavesTheOldFiles) {

@@ -1,7 +1,10 @@
 #include "cli/output_folder.hpp"
 
+#include <dirent.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -11,6 +14,7 @@
 #include <memory>
 #include <system_error>
 
+#include "cli/earlier_runs.hpp"
 #include "cli/matrix_file.hpp"
 #include "tpl/system.hpp"
 
@@ -38,25 +42,65 @@ void remove_if_interrupted(const fs::path& path) {
   }
 }
 
+using FolderLock = std::unique_ptr<DIR, int (*)(DIR*)>;
+
+/// Makes runs that finish together take turns, on a file system that has locks.
+FolderLock lock_folder(const fs::path& folder) {
+  FolderLock lock(opendir(folder.c_str()), closedir);
+  if (lock) flock(dirfd(lock.get()), LOCK_EX);
+  return lock;
+}
+
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path folder, const std::vector<std::string>& names,
-                           const std::vector<fs::path>& inputs)
-    : folder_(std::move(folder)) {
+OutputFolder::OutputFolder(fs::path folder, std::vector<std::string> names,
+                           std::vector<fs::path> inputs)
+    : folder_(std::move(folder)), names_(std::move(names)), inputs_(std::move(inputs)) {
   std::error_code missing;
   fs::path existing = fs::absolute(folder_);
   while (!fs::exists(fs::symlink_status(existing, missing))) existing = existing.parent_path();
   if (!fs::is_directory(existing)) refuse(existing.string(), ": is not a folder");
   if (access(existing.c_str(), W_OK) != 0) refuse(existing.string(), ": ", std::strerror(errno));
-  for (const std::string& name : names) {
-    const fs::path path = fs::weakly_canonical(folder_) / name;
+  files_to_remove();  // So that any refusal comes before the work.
+}
+
+std::vector<fs::path> OutputFolder::files_to_remove() const {
+  const fs::path folder = fs::weakly_canonical(folder_);
+  const EarlierRuns earlier = find_earlier_runs(folder);
+  std::error_code missing;
+  const auto is_input = [&](const fs::path& path) {
+    return std::any_of(inputs_.begin(), inputs_.end(),
+                       [&](const fs::path& input) { return fs::equivalent(path, input, missing); });
+  };
+  for (const std::string& name : names_) {
+    const fs::path path = folder / name;
     if (fs::is_directory(path)) refuse(path.string(), ": is a folder");
-    for (const fs::path& input : inputs) {
-      if (fs::equivalent(path, input, missing)) {
-        refuse(input.string(), ": the output ", name, " would replace it; choose another --out");
-      }
+    if (is_input(path)) {
+      refuse(path.string(), ": is an input, and the output ", name,
+             " would replace it; choose another --out");
+    }
+    if (fs::exists(fs::symlink_status(path, missing)) && earlier.files.count(name) == 0) {
+      refuse(path.string(),
+             ": is not a file that rangeholder wrote, and the output would replace it; move it, or "
+             "choose another --out");
     }
   }
+  std::vector<fs::path> paths;
+  for (const std::string& name : earlier.files) {
+    const fs::path& path = paths.emplace_back(folder / name);
+    if (std::find(names_.begin(), names_.end(), name) != names_.end()) continue;
+    if (is_input(path)) {
+      refuse(path.string(),
+             ": is an input from an earlier run, and a folder holds one run only; choose another "
+             "--out");
+    }
+    if (earlier.in_whole_runs.count(name) == 0) {
+      refuse(path.string(),
+             ": seems to be kept from an earlier run, and a folder holds one run only; move it, or "
+             "choose another --out");
+    }
+  }
+  return paths;
 }
 
 OutputFolder::~OutputFolder() {
@@ -85,6 +129,8 @@ void OutputFolder::write(const std::string& name, std::string_view header, std::
 }
 
 void OutputFolder::commit() {
+  const FolderLock lock = lock_folder(folder_);
+  const std::vector<fs::path> old_files = files_to_remove();  // The folder may have changed.
   // A name can fail for want of room too, so each file has one before any old file goes.
   for (const Written& output : written_) {
     if (!output.unnamed) continue;
@@ -95,7 +141,7 @@ void OutputFolder::commit() {
     }
   }
   // Old files go first, so that an interruption cannot pair a new Q with an old B.
-  for (const Written& output : written_) fs::remove(folder_ / output.name);
+  for (const fs::path& path : old_files) fs::remove(path);
   for (const Written& output : written_) fs::rename(hidden(output.name), folder_ / output.name);
 }
 

@@ -11,12 +11,13 @@ namespace rangeholder::cli {
 
 /// A set of files that appear whole or not at all. Each is written with no name or, where the file
 /// system needs one, a hidden one, and none takes its own before all are safely on the disk.
+/// They take the place of all that an earlier run wrote there, and of nothing else.
 class OutputFolder {
  public:
-  /// Changes nothing. Refuses if a file of one of these names could not be written there, or would
-  /// replace an input.
-  OutputFolder(std::filesystem::path folder, const std::vector<std::string>& names,
-               const std::vector<std::filesystem::path>& inputs);
+  /// Changes nothing. Refuses if a file of one of these names could not be written there, or if
+  /// an input or a file that may be the user's own would be lost.
+  OutputFolder(std::filesystem::path folder, std::vector<std::string> names,
+               std::vector<std::filesystem::path> inputs);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
   OutputFolder(OutputFolder&&) = delete;
@@ -35,7 +36,12 @@ class OutputFolder {
 
   std::filesystem::path hidden(const std::string& name) const;
 
+  /// The files of earlier runs. Refuses if anything else is in the way, or one of them must stay.
+  std::vector<std::filesystem::path> files_to_remove() const;
+
   std::filesystem::path folder_;
+  std::vector<std::string> names_;
+  std::vector<std::filesystem::path> inputs_;
   std::vector<Written> written_;
 };
 
