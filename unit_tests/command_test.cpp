@@ -385,17 +385,32 @@ TEST_F(Command, IntegersThatCannotBeCenteredTrulyAreRefusedWithTheCause) {
     EXPECT_THAT(run.err, HasSubstr(cause));
     EXPECT_FALSE(fs::exists(path("out")));
   };
-  const Dense small = random_integers(1'000'000'000);
-  const WideIntegers<std::int64_t> times{nanoseconds, small};
+  const WideIntegers<std::int64_t> times{nanoseconds, random_integers(1'000'000)};
   check(times.npy_file("<i8"), "float32", "float32 rounds them by more than the entries vary");
-  check(times.matrix_market_file(true), "float64", "integers have more digits than float64");
-  check(WideIntegers<std::int64_t>{100'000'000'000, small}.matrix_market_file(true), "float32",
-        "integers have more digits than float32");
+  check(
+      "%%MatrixMarket matrix coordinate integer general\n2 1 2\n"
+      "1 1 9007199254740993\n2 1 9007199254740992\n",
+      "float64", "integers have more digits than float64");
+  check("%%MatrixMarket matrix coordinate integer general\n2 1 2\n1 1 16777217\n2 1 16777216\n",
+        "float32", "integers have more digits than float32");
   // Each value is exact here, but the sum of the repeated ones is not.
   check(
       "%%MatrixMarket matrix coordinate integer general\n2 1 3\n"
       "1 1 9007199254740992\n1 1 1\n2 1 9007199254740000\n",
       "float64", "integers have more digits than float64");
+}
+
+TEST_F(Command, ACoordinateFileOfWideIntegersGetsATrueErrorOrIsRefused) {
+  const WideIntegers<std::int64_t> times{nanoseconds, random_integers(1'000'000)};
+  write("times.mtx", times.matrix_market_file(true));
+  const test::Run run =
+      command({"svd", "times.mtx", "--center", "--tol", "1e-6", "--out", "out", "--json"});
+  if (run.status == 2) {
+    EXPECT_THAT(run.err, HasSubstr("integers have more digits than float64"));
+  } else {
+    const Dense centered = times.less(read_matrix(path("out/mean.npy")));
+    EXPECT_TRUE(truthful(written_svd(run, centered, relative(1e-6))));
+  }
 }
 
 TEST_F(Command, RoundingThatCenteringDoesNotMagnifyIsAccepted) {

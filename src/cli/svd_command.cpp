@@ -39,13 +39,26 @@ Kokkos::View<typename View::value_type*, Kokkos::LayoutLeft> center(Context<>& c
   return mean;
 }
 
+/// A measured error is promised to be within this share of the true one.
+constexpr double error_accuracy = 0.05;
+
+/// Whether a result's error and status still hold if the matrix moves by `change`, which is in the
+/// target's units.
+template <class Result>
+bool claims_survive(const Result& f, const Target& target, double change) {
+  if (change > error_accuracy * f.error()) return false;
+  // A Frobenius bound is several times the true error, but a spectral one may have no room.
+  if (f.error_kind() == ErrorKind::bound) return target.norm == Norm::frobenius;
+  return target.kind == Target::Kind::rank || !f.converged() ||
+         f.error() + change <= target.tolerance;
+}
+
 /// Rounding a file's values to the scalar type is far below any tolerance, unless centring then
 /// cancels their leading digits. `loss` is the Frobenius norm of that rounding.
 template <class Scalar, class Result>
 void check_narrowing(const Result& f, const Target& target, const MatrixHeader& header,
                      double loss) {
   using Real = typename Element<Scalar>::real;
-  constexpr double error_accuracy = 0.05;  // A measured error is promised to be this accurate.
   const bool absolute = target.kind == Target::Kind::absolute;
   if (f.rank() == 0 && !absolute && f.error() > 0) return;  // The error is 1 for any matrix.
   const auto S = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s());
@@ -53,21 +66,22 @@ void check_narrowing(const Result& f, const Target& target, const MatrixHeader& 
   for (Index i = 0; i < f.rank(); ++i) frobenius = std::hypot(frobenius, S(i));
   if (loss <= std::numeric_limits<Real>::epsilon() * frobenius) return;  // Nothing cancelled.
 
-  // --type asks for floating-point values to be rounded, so only their tolerance is at stake. The
-  // error must be true of integers as the file has them.
-  const bool integers = header.integer_bits > 0;
-  const double error = integers ? f.error() : std::max(f.error(), target.tolerance);
   const double norm = target.norm == Norm::spectral && f.rank() > 0 ? S(0) : frobenius;
-  if (loss <= error_accuracy * error * (absolute ? 1 : norm)) return;
-  if (integers) {
+  const double change = absolute ? loss : loss / norm;
+  // The error must be true of integers as the file has them. But --type asks for floating-point
+  // values to be rounded, so for those only the tolerance is at stake.
+  if (header.integer_bits > 0) {
+    if (claims_survive(f, target, change)) return;
     refuse("its integers have more digits than ", to_string(Element<Scalar>::type),
            " holds, and --center would keep the digits that are lost; ",
            std::is_same_v<Real, float> ? "use a wider --type, or " : "",
            "save it as .npy or as a Matrix Market array, which is centred before it is rounded");
   }
-  refuse(
-      "its means are so large that rounding to this --type loses what --center would keep; use a "
-      "wider --type");
+  if (change > error_accuracy * std::max(f.error(), target.tolerance)) {
+    refuse(
+        "its means are so large that rounding to this --type loses what --center would keep; use a "
+        "wider --type");
+  }
 }
 
 template <class Scalar>
