@@ -70,6 +70,10 @@ class NumberForms {
     fraction_.add(form.fraction.size());
     exponent_.add(form.exponent.size());
     fraction_digits_ += form.fraction.size();
+    if (!form.fraction.empty() && form.fraction.back() != last_digit_) {
+      last_digit_ = form.fraction.back();
+      ++changes_of_value_;
+    }
     needless_digits_ = needless_digits_ || form.has_needless_digits();
     bare_point_ = bare_point_ || form.ends_in_point();
     const bool leading_zero = form.exponent.size() > 1 && form.exponent[0] == '0';
@@ -114,6 +118,9 @@ class NumberForms {
   static constexpr std::size_t shortest_telling_fraction = 6;
   static constexpr std::size_t longest_telling_fraction = 13;
 
+  /// The shortest forms of this many different numbers seldom all have one length.
+  static constexpr std::size_t many_values = 8;
+
   /// Whether numbers of different lengths were padded so as to end in one column.
   bool right_aligned() const {
     return line_length_.count >= least_aligned_lines && line_length_.constant() && padded_line_ &&
@@ -125,18 +132,21 @@ class NumberForms {
   bool starts_scientific_form(const NumberForm& last) const {
     const std::size_t digits = fraction_.least;
     if (last.whole.size() > 1 || last.exponent.size() >= exponent_.least) return false;
-    if (needless_digits_) {
-      return last.has_exponent ? last.fraction.size() == digits : last.fraction.size() <= digits;
-    }
-    return exponent_.least > 1 && last.whole != "0" && last.fraction.size() == digits &&
-           digits >= shortest_telling_fraction && digits <= longest_telling_fraction;
+    const bool cut_in_exponent = last.fraction.size() == digits;
+    const bool cut_in_fraction = last.fraction.size() < digits && !last.has_exponent;
+    if (needless_digits_) return cut_in_exponent || cut_in_fraction;
+    if (digits < shortest_telling_fraction || digits > longest_telling_fraction) return false;
+    return exponent_.least > 1 && last.whole != "0" &&
+           (cut_in_exponent || (cut_in_fraction && changes_of_value_ >= many_values));
   }
 
   Range line_length_;
   Range word_length_;
   Range fraction_;
   Range exponent_;
-  std::size_t fraction_digits_ = 0;  ///< Over all of the lines.
+  std::size_t fraction_digits_ = 0;   ///< Over all of the lines.
+  std::size_t changes_of_value_ = 0;  ///< From line to line, as the last digit shows them.
+  char last_digit_ = 0;
   bool padded_line_ = false;
   bool plain_zero_ = false;
   bool needless_digits_ = false;
