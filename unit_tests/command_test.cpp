@@ -299,6 +299,7 @@ template <class T>
 struct WideIntegers {
   std::string npy_file(const std::string& descr) const {
     std::vector<T> values;
+    values.reserve(small.entries.size());
     for (const Complex entry : small.entries) values.push_back(base + static_cast<T>(entry.real()));
     return npy("{'descr': '" + descr + "', 'fortran_order': True, 'shape': (" +
                    std::to_string(small.rows) + ", " + std::to_string(small.cols) + "), }",
