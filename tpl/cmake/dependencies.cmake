@@ -12,8 +12,6 @@ if(NOT TARGET Kokkos::kokkos)
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/trilinos.cmake)
 
-find_package(LAPACK REQUIRED)
-
 if(RANGEHOLDER_ENABLE_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)  # We use only the C interface.
   find_package(MPI REQUIRED COMPONENTS CXX)
@@ -26,8 +24,15 @@ foreach(device SERIAL OPENMP THREADS HPX CUDA HIP SYCL)
   endif()
 endforeach()
 
+if(HPX IN_LIST Kokkos_DEVICES)
+  message(FATAL_ERROR "rangeholder does not support HPX as Kokkos's host space, because HPX returns "
+                      "before a kernel has finished. Use a Kokkos with OpenMP, Threads or Serial.")
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/blas.cmake)
+
 if(RANGEHOLDER_ENABLE_SERIAL AND SERIAL IN_LIST Kokkos_DEVICES
-   AND Kokkos_DEVICES MATCHES "OPENMP|THREAD|HPX")
+   AND Kokkos_DEVICES MATCHES "OPENMP|THREAD")
   set(RANGEHOLDER_HAS_SERIAL ON)
 endif()
 
