@@ -20,6 +20,7 @@ add_library(rangeholder
   calls/svd.cpp
   context/context.cpp
   context/host_backend.cpp
+  context/prepare_blas.cpp
   context/views.cpp
   derivatives/qr_derivatives.cpp
   distribution/collective.cpp

@@ -2,6 +2,7 @@
 
 #include "backend/backend.hpp"
 #include "context/make_backend.hpp"
+#include "context/prepare_blas.hpp"
 
 namespace rangeholder {
 
@@ -11,9 +12,17 @@ static_assert(std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostE
               "find_package(Kokkos) in the folder that adds rangeholder, or above it");
 #endif
 
+#ifdef KOKKOS_ENABLE_HPX
+static_assert(!std::is_same_v<Kokkos::DefaultHostExecutionSpace, Kokkos::Experimental::HPX>,
+              "rangeholder: HPX is not supported as the host space, because it returns before a "
+              "kernel has finished; use a Kokkos with OpenMP, Threads or Serial");
+#endif
+
 template <class Exec>
-Context<Exec>::Context(const Exec& exec, Provider provider)
-    : exec_(exec), backend_(detail::make_backend(exec, provider)) {}
+Context<Exec>::Context(const Exec& exec, Provider provider) : exec_(exec) {
+  detail::prepare_blas();
+  backend_ = detail::make_backend(exec, provider);
+}
 
 template <class Exec>
 Context<Exec>::Context(Context&& other) noexcept = default;
