@@ -5,6 +5,8 @@
 #include <mpi.h>
 
 #include <Kokkos_Core.hpp>
+#include <array>
+#include <cstring>
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>
 #endif
@@ -22,6 +24,16 @@ inline bool mpi_is_cuda_aware() {
 #else
   return false;
 #endif
+}
+
+/// The standard forbids any other thread at MPI_THREAD_SINGLE, which is what MPI_Init gives. Open
+/// MPI and MPICH work beside threads that never call them, as they do at MPI_THREAD_FUNNELED.
+inline bool mpi_single_acts_as_funneled() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  MPI_Get_library_version(version.data(), &length);
+  return std::strstr(version.data(), "Open MPI") != nullptr ||
+         std::strstr(version.data(), "MPICH") != nullptr;
 }
 
 }  // namespace rangeholder::tpl

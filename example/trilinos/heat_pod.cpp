@@ -3,6 +3,8 @@
 // Two heaters sit in the plate. We solve one schedule of them in full, take a POD basis U of the
 // snapshots, and solve another schedule in that basis: a' = -(U^T K U) a + U^T f(t), u ~ U a.
 
+#include <mpi.h>
+
 #include <Tpetra_Core.hpp>
 #include <Tpetra_CrsMatrix.hpp>
 #include <Tpetra_Vector.hpp>
@@ -155,6 +157,14 @@ bool run() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const Tpetra::ScopeGuard tpetra(&argc, &argv);
-  return run() ? 0 : 1;
+  // Tpetra would start MPI without asking it to allow Kokkos's threads.
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  bool good = false;
+  {
+    const Tpetra::ScopeGuard tpetra(&argc, &argv);
+    good = run();
+  }
+  MPI_Finalize();
+  return good ? 0 : 1;
 }

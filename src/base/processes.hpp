@@ -23,11 +23,16 @@ class Processes : public Interface {
  public:
   static constexpr int nobody = -1;
 
-  Processes(int rank, int count, bool takes_device_memory)
-      : rank_(rank), count_(count), takes_device_memory_(takes_device_memory) {}
+  Processes(int rank, int count, int on_this_node, bool takes_device_memory)
+      : rank_(rank),
+        count_(count),
+        on_this_node_(on_this_node),
+        takes_device_memory_(takes_device_memory) {}
 
   int rank() const { return rank_; }
   int count() const { return count_; }
+  /// How many of them share this node's memory, this one included. It can differ between nodes.
+  int on_this_node() const { return on_this_node_; }
   /// Whether `sum`, `broadcast` and the data of `pass` may be in a device's memory.
   bool takes_device_memory() const { return takes_device_memory_; }
 
@@ -81,6 +86,7 @@ class Processes : public Interface {
 
   int rank_;
   int count_;
+  int on_this_node_;
   bool takes_device_memory_;
 };
 

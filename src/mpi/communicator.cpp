@@ -6,6 +6,7 @@
 
 #include "base/message.hpp"
 #include "base/processes.hpp"
+#include "mpi/thread_support.hpp"
 #include "tpl/mpi.hpp"
 
 namespace rangeholder {
@@ -41,7 +42,9 @@ class Duplicate {
   Duplicate(Duplicate&& other) noexcept : comm_(std::exchange(other.comm_, MPI_COMM_NULL)) {}
   Duplicate& operator=(Duplicate&&) = delete;
   ~Duplicate() {
-    if (comm_ != MPI_COMM_NULL && mpi_is_running()) MPI_Comm_free(&comm_);
+    // What this thread may not free is left to MPI_Finalize.
+    if (comm_ != MPI_COMM_NULL && mpi_is_running() && detail::this_thread_may_call_mpi())
+      MPI_Comm_free(&comm_);
   }
 
   MPI_Comm get() const { return comm_; }
@@ -50,10 +53,22 @@ class Duplicate {
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
 
+/// How many of the processes share this one's memory. It is collective.
+int count_on_this_node(MPI_Comm comm) {
+  MPI_Comm node = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+            "MPI_Comm_split_type");
+  int count = 1;
+  MPI_Comm_size(node, &count);
+  MPI_Comm_free(&node);
+  return count;
+}
+
 /// MPI counts in int, so this calls step(data, count) on one piece after another.
 template <class T, class Step>
 void in_pieces(const char* routine, T* data, std::size_t size, const Step& step) {
   constexpr std::size_t piece = std::size_t{1} << 27;
+  detail::require_thread_that_may_call_mpi("Distribution");
   for (std::size_t at = 0; at < size; at += piece) {
     check_mpi(step(data + at, static_cast<int>(std::min(piece, size - at))), routine);
   }
@@ -61,8 +76,8 @@ void in_pieces(const char* routine, T* data, std::size_t size, const Step& step)
 
 class Communicator final : public detail::Processes {
  public:
-  Communicator(Duplicate comm, int own_rank, int size, bool direct)
-      : Processes(own_rank, size, direct), comm_(std::move(comm)) {}
+  Communicator(Duplicate comm, int own_rank, int size, int sharing_node, bool direct)
+      : Processes(own_rank, size, sharing_node, direct), comm_(std::move(comm)) {}
 
  private:
   template <class T>
@@ -109,6 +124,7 @@ Distribution distribute(const char* call, MPI_Comm comm, DeviceBuffers buffers, 
   if (!mpi_is_running()) {
     throw InvalidArgument(message(call, "MPI is not running; call this after MPI_Init"));
   }
+  detail::require_thread_that_may_call_mpi(call);
   if (comm == MPI_COMM_NULL) throw InvalidArgument(message(call, "comm is MPI_COMM_NULL"));
   int joins_two_groups = 0;
   int rank = 0;
@@ -117,20 +133,28 @@ Distribution distribute(const char* call, MPI_Comm comm, DeviceBuffers buffers, 
   if (joins_two_groups != 0) throw InvalidArgument(message(call, "comm is an intercommunicator"));
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &size);
-  if (size == 1) return {nullptr, rows, columns};
+  const bool threads_allowed = detail::mpi_allows_kokkos_threads();
+  if (size == 1) {
+    if (!threads_allowed) throw detail::threads_not_allowed(call);
+    return {nullptr, rows, columns};
+  }
 
   Duplicate own(comm);
   const bool direct = buffers == DeviceBuffers::direct ||
                       (buffers == DeviceBuffers::automatic && tpl::mpi_is_cuda_aware());
   // Whether each holds on every process.
-  std::array<int, 5> all{int{direct}, int{rows}, int{!rows}, int{columns}, int{!columns}};
+  std::array<int, 6> all{int{direct},  int{rows},     int{!rows},
+                         int{columns}, int{!columns}, int{threads_allowed}};
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, all.data(), all.size(), MPI_INT, MPI_MIN, own.get()),
             "MPI_Allreduce");
+  if (all[5] == 0) throw detail::threads_not_allowed(call);
   if (all[1] == all[2] || all[3] == all[4]) {
     throw InvalidArgument(
         message("Distribution", "the processes ask for different sides to be sharded"));
   }
-  return {std::make_shared<Communicator>(std::move(own), rank, size, all[0] != 0), rows, columns};
+  const int sharing_node = count_on_this_node(own.get());
+  return {std::make_shared<Communicator>(std::move(own), rank, size, sharing_node, all[0] != 0),
+          rows, columns};
 }
 
 }  // namespace
