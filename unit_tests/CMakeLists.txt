@@ -98,3 +98,5 @@ if(RANGEHOLDER_BUILD_COMMAND)
   add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
   target_link_libraries(fuzz_readers PRIVATE rangeholder_files)
 endif()
+
+add_subdirectory(platform)
