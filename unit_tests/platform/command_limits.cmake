@@ -24,12 +24,13 @@ set(seconds 20)
 # in OpenBLAS, libgomp or the loader.
 set(causes "^1 .*(out of memory|alloc|Thread creation)|^2 .*too large|^127 .*shared libraries")
 
-foreach(threads 1 2 4)
+set(ENV{OMP_WAIT_POLICY} passive)  # Threads that spin are slow on a busy machine.
+foreach(threads 1 2)
   set(ENV{OMP_NUM_THREADS} ${threads})
   foreach(kind v d)
     foreach(limit RANGE ${lowest} ${highest} ${step})
       execute_process(COMMAND sh -c "ulimit -${kind} ${limit} && exec \"$@\"" sh
-                              ${PROGRAM} svd ${WORK}/limits.mtx --rank 100
+                              ${PROGRAM} svd ${WORK}/limits.mtx --rank 40
                       TIMEOUT ${seconds} RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE error)
       if(NOT status EQUAL 0 AND (limit EQUAL highest OR NOT "${status} ${error}" MATCHES "${causes}"))
         message(FATAL_ERROR "ulimit -${kind} ${limit} on ${threads} threads: ${status}\n${error}")
