@@ -92,6 +92,7 @@ void register_timed(Session& session, const std::string& name, int rounds, const
       ->Unit(benchmark::kMillisecond);
 }
 
+void register_centered(Session& session);
 void register_refresh(Session& session);
 void register_sparse(Session& session);
 void register_stability(Session& session);

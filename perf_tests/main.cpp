@@ -43,6 +43,7 @@ int main(int argc, char** argv) {
 
   bench::Session session;
   bench::register_sparse(session);  // First, since it reads the process's peak memory.
+  bench::register_centered(session);
   bench::register_range_finders(session);
   bench::register_refresh(session);
   bench::register_stability(session);

@@ -120,7 +120,8 @@ bool run() {
 }  // namespace rangeholder::bench
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int level = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   Kokkos::initialize(argc, argv);
   const bool accurate = rangeholder::bench::run();
   Kokkos::finalize();

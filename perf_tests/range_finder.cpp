@@ -24,8 +24,11 @@ class Floor {
  private:
   double product(bool transposed) const {
     return session_.seconds([&] {
-      detail::multiply(session_.backend(), detail::adjoint(ref(transposed ? A_ : Q_)),
-                       ref(transposed ? Q_ : A_), ref(transposed ? Bh_ : B_));
+      // The provider's own product, which is not cut into runs as ours are.
+      session_.backend().template provider<Scalar>().gemm(
+          {detail::Op::adjoint, detail::Op::none, 1, ref(transposed ? A_ : Q_),
+           ref(transposed ? Q_ : A_)},
+          0, ref(transposed ? Bh_ : B_));
     });
   }
 

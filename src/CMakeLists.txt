@@ -12,6 +12,7 @@ target_compile_options(rangeholder_host_loops PRIVATE -O3 -fno-fast-math -ffp-co
 set(versions VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_library(rangeholder
+  backend/backend.cpp
   base/processes.cpp
   base/scratch.cpp
   calls/qb_members.cpp
@@ -24,12 +25,15 @@ add_library(rangeholder
   context/views.cpp
   derivatives/qr_derivatives.cpp
   distribution/collective.cpp
+  operators/centering.cpp
   operators/operand.cpp
   operators/sparse.cpp
   optimizer/adam_steps.cpp
   optimizer/projections.cpp
   providers/lapack.cpp
   qb/deflating.cpp
+  qb/direct.cpp
+  qb/memory.cpp
   qb/request.cpp
   qb/sampling.cpp
   qr/compact_qr.cpp

@@ -33,6 +33,7 @@ struct CudaType<float> {
   using type = float;
   static constexpr cudaDataType id = CUDA_R_32F;
   static constexpr auto gemm = cublasSgemm;
+  static constexpr auto batched_gemm = cublasSgemmStridedBatched;
   static constexpr auto trsm = cublasStrsm;
 };
 template <>
@@ -40,6 +41,7 @@ struct CudaType<double> {
   using type = double;
   static constexpr cudaDataType id = CUDA_R_64F;
   static constexpr auto gemm = cublasDgemm;
+  static constexpr auto batched_gemm = cublasDgemmStridedBatched;
   static constexpr auto trsm = cublasDtrsm;
 };
 template <>
@@ -47,6 +49,7 @@ struct CudaType<Kokkos::complex<float>> {
   using type = cuComplex;
   static constexpr cudaDataType id = CUDA_C_32F;
   static constexpr auto gemm = cublasCgemm;
+  static constexpr auto batched_gemm = cublasCgemmStridedBatched;
   static constexpr auto trsm = cublasCtrsm;
 };
 template <>
@@ -54,6 +57,7 @@ struct CudaType<Kokkos::complex<double>> {
   using type = cuDoubleComplex;
   static constexpr cudaDataType id = CUDA_C_64F;
   static constexpr auto gemm = cublasZgemm;
+  static constexpr auto batched_gemm = cublasZgemmStridedBatched;
   static constexpr auto trsm = cublasZtrsm;
 };
 
@@ -73,6 +77,14 @@ struct Workspace {
   std::size_t host_bytes = 0;
   void* device = nullptr;
   void* host = nullptr;
+};
+
+/// Products of one shape, whose matrices lie these many entries apart.
+struct Batch {
+  int count = 1;
+  long long stride_a = 0;
+  long long stride_b = 0;
+  long long stride_c = 0;
 };
 
 /// The SVD of an n x n matrix. With a null U and Vh, only S is found.
@@ -112,11 +124,20 @@ class CudaLibraries {
 
   /// A new handle has no atomics, and no TF32 unless the environment forces it.
   template <class Scalar>
-  void gemm(char op_a, char op_b, int m, int n, int k, Scalar alpha, const Scalar* A, int lda,
-            const Scalar* B, int ldb, Scalar beta, Scalar* C, int ldc) const {
+  void gemm(const Batch& batch, char op_a, char op_b, int m, int n, int k, Scalar alpha,
+            const Scalar* A, int lda, const Scalar* B, int ldb, Scalar beta, Scalar* C,
+            int ldc) const {
     const CurrentDevice current(device_);
     alignas(sizeof(Scalar)) const Scalar aligned_alpha = alpha;
     alignas(sizeof(Scalar)) const Scalar aligned_beta = beta;
+    if (batch.count > 1) {
+      return check(
+          CudaType<Scalar>::batched_gemm(blas_.get(), operation(op_a), operation(op_b), m, n, k,
+                                         as_cuda(&aligned_alpha), as_cuda(A), lda, batch.stride_a,
+                                         as_cuda(B), ldb, batch.stride_b, as_cuda(&aligned_beta),
+                                         as_cuda(C), ldc, batch.stride_c, batch.count),
+          "cublas<t>gemmStridedBatched");
+    }
     check(CudaType<Scalar>::gemm(blas_.get(), operation(op_a), operation(op_b), m, n, k,
                                  as_cuda(&aligned_alpha), as_cuda(A), lda, as_cuda(B), ldb,
                                  as_cuda(&aligned_beta), as_cuda(C), ldc),

@@ -37,4 +37,12 @@ class CurrentDevice {
   int previous_ = 0;
 };
 
+inline double free_bytes_on(int device) {
+  const CurrentDevice current(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<double>(free);
+}
+
 }  // namespace rangeholder::tpl

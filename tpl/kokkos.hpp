@@ -3,6 +3,7 @@
 // What differs between Kokkos's versions and back ends.
 
 #include <Kokkos_Core.hpp>
+#include <cmath>
 #include <memory>
 
 #ifdef KOKKOS_ENABLE_CUDA
@@ -24,8 +25,16 @@ Instance<Exec> sibling_of(const Exec& exec) {
   return {nullptr, exec};
 }
 
+/// The memory that a device has free. Kokkos has no way to ask, so outside CUDA it is unlimited.
+template <class Exec>
+double free_bytes(const Exec& /*exec*/) {
+  return HUGE_VAL;
+}
+
 #ifdef KOKKOS_ENABLE_CUDA
 using PinnedSpace = Kokkos::CudaHostPinnedSpace;
+
+inline double free_bytes(const Kokkos::Cuda& exec) { return free_bytes_on(exec.cuda_device()); }
 
 /// A new instance on the same device. Its stream must not block: `exec` may be on the default
 /// stream, with which every blocking stream takes turns.

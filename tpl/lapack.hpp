@@ -13,6 +13,9 @@
 #include <string>
 #include <vector>
 
+#include "tpl/address_space.hpp"
+#include "tpl/openmp.hpp"
+
 // NOLINTBEGIN(readability-identifier-naming)
 // Each character argument has a hidden length at the end of the list.
 #define RANGEHOLDER_BIND_LAPACK(Scalar, prefix, form_q)                                            \
@@ -27,25 +30,30 @@
   inline void gemm(char op_a, char op_b, int m, int n, int k, const Scalar& alpha,                 \
                    const Scalar* A, int lda, const Scalar* B, int ldb, const Scalar& beta,         \
                    Scalar* C, int ldc) {                                                           \
+    const FullTeams full;                                                                          \
     prefix##gemm_(&op_a, &op_b, &m, &n, &k, &alpha, A, &lda, B, &ldb, &beta, C, &ldc, 1, 1);       \
   }                                                                                                \
   inline void trsm(char side, char op, int m, int n, const Scalar* R, int ldr, Scalar* X,          \
                    int ldx) {                                                                      \
     const Scalar one(1);                                                                           \
+    const FullTeams full;                                                                          \
     prefix##trsm_(&side, "U", &op, "N", &m, &n, &one, R, &ldr, X, &ldx, 1, 1, 1, 1);               \
   }                                                                                                \
   inline void larfg(int n, Scalar& alpha, Scalar* x, Scalar& tau) {                                \
     const int stride = 1;                                                                          \
+    const FullTeams full;                                                                          \
     prefix##larfg_(&n, &alpha, x, &stride, &tau);                                                  \
   }                                                                                                \
   inline void geqrf(int m, int n, Scalar* A, int lda, Scalar* tau, Scalar* work, int size) {       \
     int info = 0;                                                                                  \
+    const FullTeams full;                                                                          \
     prefix##geqrf_(&m, &n, A, &lda, tau, work, &size, &info);                                      \
     check_info("geqrf", info);                                                                     \
   }                                                                                                \
   inline void orgqr(int m, int n, int k, Scalar* A, int lda, const Scalar* tau, Scalar* work,      \
                     int size) {                                                                    \
     int info = 0;                                                                                  \
+    const FullTeams full;                                                                          \
     form_q(&m, &n, &k, A, &lda, tau, work, &size, &info);                                          \
     check_info("orgqr", info);                                                                     \
   }
@@ -103,6 +111,7 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
   work.scalars.resize(size + reals / 2 + 1);
   work.integers.resize(8 * k);
   int info = 0;
+  const FullTeams full;
   const auto call = [&](auto... more) {
     gesdd_routine(Scalar())(&job, &m, &n, A, &lda, S, U, &ldu, Vh, &ldvh, work.scalars.data(),
                             &size, more..., work.integers.data(), &info, 1);
@@ -113,6 +122,16 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
     call(reinterpret_cast<Real*>(work.scalars.data() + size));
   }
   check_info("gesdd", info);
+}
+
+/// How many of OpenMP's threads may each call BLAS at once. OpenBLAS allows that only if it was
+/// built for OpenMP. It also maps a large buffer for each caller, and hangs if a limit refuses it.
+inline int concurrent_blas_callers() {
+  constexpr int built_for_openmp = 2;
+  auto* const threading = find_function<int()>("openblas_get_parallel");
+  if (threading == nullptr) return INT_MAX;
+  if (address_space::is_limited() || threading() != built_for_openmp) return 1;
+  return find_function<int()>("openblas_get_num_threads")();
 }
 
 /// The file that supplies BLAS to this process.

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 
-add_library(test_support STATIC support/dense.cpp support/heap.cpp support/judge.cpp
-                                support/lanes.cpp support/main.cpp support/problems.cpp)
+add_library(test_support STATIC support/dense.cpp support/heap.cpp support/imitations.cpp
+                                support/judge.cpp support/lanes.cpp support/main.cpp
+                                support/problems.cpp support/structures.cpp)
 set_source_files_properties(support/heap.cpp support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC rangeholder_internals GTest::gtest GTest::gmock)
@@ -29,18 +30,37 @@ function(add_test_program program)
 endfunction()
 
 add_test_program(library_tests
-  SOURCES adam_test.cpp context_test.cpp derivatives_test.cpp kernels_test.cpp operators_test.cpp
-          overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
-          qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp svd_test.cpp
-          tools_test.cpp
-  SUITES Adam Context Derivatives DeviceKernels Instances Kernels Operators Overlap Projectors
-         Providers QbCases QbInterface QbProperty Qr QrState Random SvdCases Tools)
+  SOURCES adam_test.cpp context_test.cpp derivatives_test.cpp kernels_test.cpp memory_test.cpp
+          operators_test.cpp overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
+          qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp
+          structure_cases_test.cpp structure_property_test.cpp svd_test.cpp tools_test.cpp
+  SUITES Adam Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
+         Overlap Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
+         StructureCases StructureProperty SvdCases Tools)
+
+# Runs some of library_tests again, with these settings in the environment.
+function(add_test_under name filter)
+  add_test(NAME ${name} COMMAND library_tests --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests" TIMEOUT 900
+                                          ENVIRONMENT "${ARGN}")
+endfunction()
+
+add_test_under(SmallTeams.ThreadLimit "SmallTeams.*" OMP_NUM_THREADS=2 OMP_THREAD_LIMIT=1)
+add_test_under(SmallTeams.NoLevels "SmallTeams.*" OMP_NUM_THREADS=2 OMP_MAX_ACTIVE_LEVELS=0)
+# With more threads asked for than there are cores, OpenMP takes the machine to be busy.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+math(EXPR too_many "${cores} + 1")
+add_test_under(SmallTeams.Dynamic "SmallTeams.*" OMP_NUM_THREADS=${too_many} OMP_DYNAMIC=true
+               OMP_WAIT_POLICY=passive)
+
+if(NOT RANGEHOLDER_HAS_DEVICE)
+  add_test_under(Imitation.Gemm "StructureCases/*_float32.*" RANGEHOLDER_TEST_IMITATION=gemm)
+  add_test_under(Imitation.Vendor "Providers/*.A*:QbCases/*.Long*" RANGEHOLDER_TEST_IMITATION=vendor)
+endif()
 
 if(RANGEHOLDER_HAS_KERNELS)
   function(add_portable_test name filter)
-    add_test(NAME Portable.${name} COMMAND library_tests --gtest_filter=${filter})
-    set_tests_properties(Portable.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests"
-      ENVIRONMENT "RANGEHOLDER_TEST_PORTABLE=1;RANGEHOLDER_TEST_TRIALS=30")
+    add_test_under(Portable.${name} ${filter} RANGEHOLDER_TEST_PORTABLE=1 RANGEHOLDER_TEST_TRIALS=30)
   endfunction()
   add_portable_test(Qr "Providers/*:Qr*:Derivatives/*")
   add_portable_test(RangeFinders "Qb*_float32.*:Qb*_complex128.*")

@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <iomanip>
 #include <rangeholder/config.hpp>
 #include <set>
 #include <sstream>
@@ -444,6 +445,47 @@ TEST_F(Command, ACoordinateFileStaysSparse) {
   write("wide.mtx",
         "%%MatrixMarket matrix coordinate real general\n300000 300000 2\n1 5 3\n300000 300000 4\n");
   EXPECT_EQ(command({"svd", "wide.mtx", "--tol", "1e-9", "--json"}).field("rank"), "2");
+}
+
+TEST_F(Command, ACoordinateFileWithFillValuesIsCentredAsAnArrayIs) {
+  const Dense X = beside(Generator(false, 9).gaussian(200, 5), Dense(200, 1, 1e20));
+  std::ostringstream text;
+  text << "%%MatrixMarket matrix coordinate real general\n200 6 1200\n" << std::setprecision(17);
+  for (Index at = 0; at < 1200; ++at) {
+    text << at % 200 + 1 << ' ' << at / 200 + 1 << ' ' << X.entries[at].real() << '\n';
+  }
+  write("fill.mtx", text.str());
+  const test::Run run =
+      command({"svd", "fill.mtx", "--center", "--tol", "0.1", "--out", "out", "--json"});
+  EXPECT_EQ(run.field("rank"), "5");
+  EXPECT_TRUE(
+      good(written_svd(run, less_means(X, read_matrix(path("out/mean.npy"))), relative(0.1))));
+}
+
+TEST_F(Command, ATargetThatNeedsTooMuchMemorySaysHowMuch) {
+  constexpr int n = 50000;
+  std::string text = "%%MatrixMarket matrix coordinate pattern general\n50000 50000 50000\n";
+  for (int i = 1; i <= n; ++i) text += std::to_string(i) + " " + std::to_string(i) + "\n";
+  write("flat.mtx", text);
+  const auto check = [&](const test::Run& run) {
+    ASSERT_EQ(run.status, 3) << run.err;
+    EXPECT_EQ(run.field("status"), "memory_limit");
+    const double found = std::stod(run.field("rank"));
+    EXPECT_GT(found, 10);
+    EXPECT_NEAR(std::stod(run.field("error")), std::sqrt(1 - found / n), 1e-6);
+    EXPECT_NEAR(std::stod(run.field("needed_rank")), 0.99 * n, 0.02 * n);
+    EXPECT_GT(std::stod(run.field("needed_memory")), 8.0 * n * n);
+    EXPECT_THAT(run.err, HasSubstr("limit on memory"));
+    EXPECT_THAT(run.err, HasSubstr("needs a rank of about " + run.field("needed_rank")));
+  };
+  for (const char* name : {"qb", "svd"}) {
+    check(command({name, "flat.mtx", "--tol", "0.1", "--json", "--memory-limit", "150MiB"}));
+    // A sanitizer and a GPU's driver each map more address space than any such limit allows.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(RANGEHOLDER_HAS_DEVICE)
+    check(command({name, "flat.mtx", "--tol", "0.1", "--json"},
+                  "ulimit -v 650000; export OMP_NUM_THREADS=1;"));
+#endif
+  }
 }
 
 TEST_F(Command, QrAppendsEachFileInTheWidestType) {

@@ -42,7 +42,8 @@ TEST(Context, RunningOutOfMemoryIsAnErrorThatLeavesItUsable) {
         const Scratch::Frame frame(ctx.backend().scratch());
         ctx.backend().scratch().take<char>(Index{1} << 30, Index{1} << 28);
       },
-      throws<ProviderError>("out of memory"));
+      testing::ThrowsMessage<ProviderError>(testing::MatchesRegex(
+          ".*out of memory: could not allocate .* MiB for rangeholder::scratch")));
   const auto A = Typed<On<double, Device>>::upload(identity(5));
   EXPECT_EQ(qb(ctx, A, relative(0.1)).rank(), 5);
 }

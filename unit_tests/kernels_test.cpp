@@ -127,7 +127,8 @@ TEST_F(DeviceKernels, TheGatherGivesTheBitsOfTheScatter) {
     ctx.backend().kernels<Scalar>().sparse_sketch({3, 4}, ref(left), ref(scattered));
     for (const auto X : {ref(left), ref(right)}) {
       const auto gathered = poisoned(m, width);
-      detail::kernel::gather_sketch(Host(), scratch, X, pattern, ref(gathered));
+      detail::kernel::gather_sketch(Host(), scratch, detail::DenseRef<Scalar>(X), pattern,
+                                    ref(gathered));
       EXPECT_EQ(download(gathered), download(scattered));
     }
   }

@@ -27,9 +27,9 @@ class Overlap : public OnHost {
             block(download(X), 0, 0, 2 * blocks, A.cols),
             rank(2 * blocks),
             eps,
-            range.status,
-            range.error,
-            range.error_kind};
+            range.ending.status,
+            range.ending.error,
+            range.ending.error_kind};
   }
 
   struct Tally {
@@ -104,8 +104,8 @@ TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   qr.q_columns(*backend, 0, 140, ref(U), Gauge::positive_diagonal);
   EXPECT_TRUE(std::isnan(R(0, 0).real())) << "reading a factor must not wait";
   lanes.drain();
-  EXPECT_TRUE(good({M, download(Q), download(B), relative(1e-8), eps, range.status, range.error,
-                    range.error_kind}));
+  EXPECT_TRUE(good({M, download(Q), download(B), relative(1e-8), eps, range.ending.status,
+                    range.ending.error, range.ending.error_kind}));
   EXPECT_TRUE(close(download(U) * download(R), columns(M, 0, 140), 20 * eps));
 }
 

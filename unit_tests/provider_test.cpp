@@ -52,10 +52,10 @@ TYPED_TEST(Providers, GemmTakesEveryOperationAndLeadingDimension) {
         const Padded<TestFixture> a(stored_for(op_a, A));
         const Padded<TestFixture> b(stored_for(op_b, B));
         const Padded<TestFixture> sum(C);
-        provider.gemm(op_a, op_b, -1, a.ref, b.ref, 1, sum.ref);
+        provider.gemm({op_a, op_b, -1, a.ref, b.ref}, 1, sum.ref);
         EXPECT_TRUE(close(sum.contents(), C - A * B, tolerance));
         const Padded<TestFixture> product(Dense(m, n, NAN));
-        provider.gemm(op_a, op_b, 1, a.ref, b.ref, 0, product.ref);
+        provider.gemm({op_a, op_b, 1, a.ref, b.ref}, 0, product.ref);
         EXPECT_TRUE(close(product.contents(), A * B, tolerance));
       }
     }
@@ -101,11 +101,11 @@ TYPED_TEST(Providers, ThinProductsAreRightAtEveryEdge) {
       const Padded<TestFixture> c(C);
       const Padded<TestFixture> w(W);
       const Padded<TestFixture> sum(W);
-      provider.gemm(Op::adjoint, Op::none, -1, a.ref, c.ref, 1, sum.ref);
+      provider.gemm({Op::adjoint, Op::none, -1, a.ref, c.ref}, 1, sum.ref);
       EXPECT_LE(norm(sum.contents() - (W - adjoint(A) * C)), 4 * this->eps * norm(A) * norm(C));
-      provider.gemm(Op::none, Op::none, -1, a.ref, w.ref, 1, c.ref);
+      provider.gemm({Op::none, Op::none, -1, a.ref, w.ref}, 1, c.ref);
       EXPECT_TRUE(close(c.contents(), C - A * W, 20 * this->eps));
-      provider.gemm(Op::none, Op::none, 1, a.ref, w.ref, 0, c.ref);
+      provider.gemm({Op::none, Op::none, 1, a.ref, w.ref}, 0, c.ref);
       EXPECT_TRUE(close(c.contents(), A * W, 20 * this->eps));
     }
   }

@@ -102,7 +102,7 @@ void check_every_seed(const Dense& A) {
   } fixture;
   Options options;
   for (options.seed = 0; options.seed < 50; ++options.seed) {
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       EXPECT_TRUE(good(fixture.run(finder, A, relative(100 * fixture.eps), options)));
     }
   }

@@ -14,7 +14,7 @@ TYPED_TEST(QbCases, MeetsTolerancesBelowTheRootOfEps) {
   for (const Dense& A : {this->random.decay(200, 150), this->random.decay(420, 400)}) {
     for (const auto& [tolerance, rank] : optimal) {
       if (tolerance < 100 * this->eps) continue;
-      for (const Finder finder : both_finders) {
+      for (const Finder finder : every_finder) {
         const Outcome o = this->run(finder, A, relative(tolerance));
         EXPECT_TRUE(good(o));
         EXPECT_GE(o.rank(), rank);
@@ -27,7 +27,7 @@ TYPED_TEST(QbCases, MeetsTolerancesBelowTheRootOfEps) {
 TYPED_TEST(QbCases, AnImpossibleToleranceEndsAtTheRoundingLimit) {
   const Dense A = this->random.decay(200, 150);
   for (const Dense& X : {A, adjoint(A), this->random.gaussian(40, 40)}) {
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       for (const double tolerance : {1e-30, 0.0}) {
         const Outcome o = this->run(finder, X, relative(tolerance));
         EXPECT_TRUE(truthful(o));
@@ -42,7 +42,7 @@ TYPED_TEST(QbCases, ATallMatrixOfFullRankConvergesForEverySeed) {
   const Dense A = this->random.gaussian(200, 100);
   Options options;
   for (options.seed = 0; options.seed < 50; ++options.seed) {
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       EXPECT_TRUE(good(this->run(finder, A, relative(100 * this->eps), options))) << options.seed;
     }
   }
@@ -50,7 +50,7 @@ TYPED_TEST(QbCases, ATallMatrixOfFullRankConvergesForEverySeed) {
 
 TYPED_TEST(QbCases, LongSumsOfEqualTermsNeverConvergeFalsely) {
   const Dense A(100000, 32, 1);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     const Outcome tight = this->run(finder, A, relative(100 * this->eps));
     EXPECT_TRUE(truthful(tight));
     EXPECT_THAT(tight.status, testing::AnyOf(Status::converged, Status::rounding_limit));
@@ -69,7 +69,7 @@ TYPED_TEST(QbCases, ABoundCoversTheRoundingOfTheFormedQ) {
 
 TYPED_TEST(QbCases, ConstantBlocksConvergeWithNoReflectorsOfNoise) {
   const Dense blocks = generate(249, 240, [](Index i, Index j) { return i / 50 == j / 49; });
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (Index m = 135; m < 270; m += 8) {
       const Dense A(m, 288, 0.1 * static_cast<double>(m % 9 + 1));
       const Outcome o = this->run(finder, A, relative(20 * std::sqrt(m) * this->eps));
@@ -94,7 +94,7 @@ TYPED_TEST(QbCases, SubtractionIsNotFooledByNearlyConstantData) {
     const double spike = 1.3 * edge * static_cast<double>(norm(A)) / std::sqrt(30);
     for (Index j = 0; j < 30; ++j) A(7 * j, 4 * j) += spike;
     for (const double tolerance : {1.02 * edge, 1.2 * edge, 1.4 * edge}) {
-      for (const Finder finder : both_finders) {
+      for (const Finder finder : every_finder) {
         EXPECT_TRUE(good(this->run(finder, A, relative(tolerance))));
       }
     }
@@ -102,7 +102,7 @@ TYPED_TEST(QbCases, SubtractionIsNotFooledByNearlyConstantData) {
 }
 
 TYPED_TEST(QbCases, ZerosHaveRankZero) {
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Target target : {relative(1e-3), relative(0), absolute(0)}) {
       const Outcome o = this->run(finder, Dense(120, 100), target);
       EXPECT_TRUE(good(o));
@@ -119,7 +119,7 @@ TYPED_TEST(QbCases, ScaleDoesNotChangeTheRank) {
   const Dense A = this->rounded(this->random.decay(200, 150));
   const std::vector<int> exponents =
       this->single ? std::vector{80, -80, 60, -60, 125} : std::vector{600, -600, 1021, -950};
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const double tolerance : {2e-2, this->single ? 2e-4 : 2e-10}) {
       const Index unscaled = this->run(finder, A, relative(tolerance)).rank();
       for (const int exponent : exponents) {
@@ -136,7 +136,7 @@ TYPED_TEST(QbCases, ScaleDoesNotChangeTheRank) {
 
 TYPED_TEST(QbCases, SubnormalEntriesLimitTheAccuracyHonestly) {
   const Dense A = times_power_of_two(this->random.decay(120, 100), this->single ? -132 : -1057);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     EXPECT_TRUE(good(this->run(finder, A, relative(0.1))));
     const Outcome o = this->run(finder, A, relative(2e-5));
     EXPECT_TRUE(truthful(o));
@@ -146,16 +146,26 @@ TYPED_TEST(QbCases, SubnormalEntriesLimitTheAccuracyHonestly) {
 
 TYPED_TEST(QbCases, ANormPastTheLargestNumberIsFineUnlessBWouldOverflow) {
   const double large = std::ldexp(1.0, this->single ? 126 : 1022);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     EXPECT_TRUE(good(this->run(finder, Dense(4, 300, large), relative(1e-3))));
     EXPECT_THAT([&] { this->run(finder, Dense(300, 4, large), relative(1e-3)); },
                 throws<InvalidArgument>("overflow"));
   }
 }
 
+// The first factor takes the samples past the largest number, and the second takes the residual
+// under the smallest normal one, unless A is scaled first.
 TYPED_TEST(QbCases, ALargeFactorChangesNothing) {
-  for (const Finder finder : both_finders) {
-    EXPECT_TRUE(good(this->run(finder, 1e6 * this->random.decay(200, 150), relative(2e-5))));
+  // No entry is so small that a factor would round it.
+  const Dense A = this->rounded(this->random.decay(200, 150) + Dense(200, 150, 1));
+  const Target target = relative(1000 * this->eps);
+  for (const Finder finder : every_finder) {
+    const Outcome plain = this->run(finder, A, target);
+    for (const int exponent : this->single ? std::array{123, -120} : std::array{1019, -1016}) {
+      const Outcome o = this->run(finder, times_power_of_two(A, exponent), target);
+      EXPECT_TRUE(good(o)) << exponent;
+      EXPECT_EQ(o.rank(), plain.rank()) << exponent;
+    }
   }
 }
 
@@ -166,7 +176,7 @@ TYPED_TEST(QbCases, ExactRankIsFoundWhateverTheBlock) {
     for (const Index block_size : {1, 4, 11, 32, 1000}) {
       Options options;
       options.block_size = block_size;
-      for (const Finder finder : both_finders) {
+      for (const Finder finder : every_finder) {
         const Outcome o = this->run(finder, X, relative(this->single ? 1e-4 : 1e-12), options);
         EXPECT_TRUE(good(o));
         EXPECT_GE(o.rank(), 11);
@@ -178,7 +188,7 @@ TYPED_TEST(QbCases, ExactRankIsFoundWhateverTheBlock) {
 
 TYPED_TEST(QbCases, ARankOverHalfIsFound) {
   const Dense A = this->random.of_rank(240, 240, 130);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const double tolerance : {1e-3, 1e-6, 1e-12}) {
       if (tolerance < 100 * this->eps) continue;
       const Outcome o = this->run(finder, A, relative(tolerance));
@@ -192,7 +202,7 @@ TYPED_TEST(QbCases, AFlatSpectrumNeedsItsShareOfTheColumns) {
   const Dense A = this->random.orthonormal(200, 100);
   Options capped;
   capped.max_rank = 20;
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     const Outcome o = this->run(finder, A, relative(0.55));
     EXPECT_TRUE(good(o));
     EXPECT_EQ(o.rank(), 70);
@@ -208,7 +218,7 @@ TYPED_TEST(QbCases, AFlatSpectrumNeedsItsShareOfTheColumns) {
 TYPED_TEST(QbCases, BIsTheProjectionOfTallAndWideMatrices) {
   const Dense A = this->random.decay(200, 150);
   for (const Dense& X : {A, adjoint(A)}) {
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       const Outcome o = this->run(finder, X, relative(2e-3));
       EXPECT_TRUE(good(o));
       EXPECT_TRUE(close(o.B, adjoint(o.Q) * o.A, 20 * this->eps));
@@ -223,7 +233,7 @@ TYPED_TEST(QbCases, TinyAndEmptyShapes) {
                                                     {1, 1, 1}, {0, 4, 0}, {4, 0, 0}};
   for (const auto& [m, n, expected] : shapes) {
     const Dense A = this->random.gaussian(m, n);
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       for (const Target target : {relative(1e-4), rank(50)}) {
         const auto by_rows = this->template upload<Kokkos::LayoutRight>(A);
         for (const Outcome& o : {this->run(finder, A, target, options),
@@ -243,7 +253,7 @@ TYPED_TEST(QbCases, ASparseSketchFindsAFewLargeColumnsThatComeLast) {
   A = beside(A, large);
   Options options;
   options.sketch = Sketch::sparse_sign;
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     const Outcome o = this->run(finder, A, relative(2e-2), options);
     EXPECT_TRUE(good(o));
     EXPECT_LE(o.rank(), 22);
@@ -265,7 +275,7 @@ TYPED_TEST(QbCases, NoiseUnderTheToleranceDoesNotCostFullRank) {
   const Dense noise = this->random.gaussian(400, 300);
   const Dense A =
       signal + static_cast<double>(0.8 * tolerance * norm(signal) / norm(noise)) * noise;
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     const Outcome o = this->run(finder, A, relative(tolerance));
     EXPECT_TRUE(good(o));
     EXPECT_LE(o.rank(), 40);

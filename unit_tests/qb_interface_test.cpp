@@ -59,7 +59,7 @@ void check_inside_parent(Fixture& fixture, Index first, Index step, const Pick& 
     return i >= first && (i - first) % step == 0 && (i - first) / step < A.rows && j >= 2 &&
            j < 2 + A.cols;
   };
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Sketch sketch : {Sketch::gaussian, Sketch::sparse_sign}) {
       const auto parent =
           Fixture::template upload<Layout>(generate(300, 125, [&](Index i, Index j) {
@@ -98,7 +98,7 @@ TYPED_TEST(QbInterface, HugeStridesGiveTheResultOfACompactCopy) {
       const typename TestFixture::template ViewIn<Kokkos::LayoutStride> view(
           static_cast<T*>(memory), Kokkos::LayoutStride(4, 1, 3, stride));
       for (Index k = 0; k < 12; ++k) view(k % 4, k / 4) = to_scalar<T>(A.entries[k]);
-      const Outcome compact = this->run(Finder::sampling, A, relative(1e-3));
+      const Outcome compact = this->run(Finder::automatic, A, relative(1e-3));
       const auto f = qb(this->ctx, view, relative(1e-3));
       EXPECT_EQ(download(f.b()), compact.B);
       const auto g = qb_in_place(this->ctx, view, relative(1e-3)).clone(this->ctx);
@@ -118,7 +118,7 @@ TYPED_TEST(QbInterface, ConstUnmanagedAndOneDimensionalViews) {
   const Kokkos::View<const T**, Kokkos::LayoutLeft, Space, Kokkos::MemoryUnmanaged> plain = A;
   const Qb<T, typename TestFixture::Exec> f = qb(this->ctx, plain, relative(1e-2));
   EXPECT_TRUE(good(this->outcome(download(A), f, relative(1e-2))));
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     EXPECT_TRUE(good(this->run_view(finder, Kokkos::subview(A, Kokkos::ALL, 3), relative(1e-4))));
     EXPECT_TRUE(good(this->run_view(finder, Kokkos::subview(A, 3, Kokkos::ALL), relative(1e-4))));
   }
@@ -139,7 +139,7 @@ TYPED_TEST(QbInterface, InPlaceBIsTheTopOfAAndKeepsItAlive) {
 
 TYPED_TEST(QbInterface, AFixedRankIsExactAndReportsItsError) {
   const Dense A = this->random.decay(300, 200);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Index k : {0, 1, 10, 60, 129, 200}) {
       const Outcome o = this->run(finder, A, rank(k));
       EXPECT_TRUE(good(o));
@@ -156,7 +156,7 @@ TYPED_TEST(QbInterface, AFixedRankIsExactAndReportsItsError) {
 }
 
 TYPED_TEST(QbInterface, ALooseToleranceNeedsNoColumns) {
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Target target : {relative(1), absolute(7), relative(INFINITY)}) {
       const Outcome o = this->run(finder, Dense(6, 6, 1), target);
       EXPECT_TRUE(good(o));
@@ -167,7 +167,7 @@ TYPED_TEST(QbInterface, ALooseToleranceNeedsNoColumns) {
 
 TYPED_TEST(QbInterface, TheCallbackSeesEachBlockAndCanStop) {
   const Dense A = 8.0 * this->random.decay(200, 150);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     std::vector<Index> ranks;
     double last_error = 0;
     Options options;
@@ -194,7 +194,7 @@ TYPED_TEST(QbInterface, TheCallbackSeesEachBlockAndCanStop) {
 
 TYPED_TEST(QbInterface, ASeedFixesTheBits) {
   const Dense A = this->random.decay(300, 260);
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Sketch sketch : {Sketch::gaussian, Sketch::sparse_sign}) {
       Options options;
       options.sketch = sketch;

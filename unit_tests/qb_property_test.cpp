@@ -32,7 +32,7 @@ TYPED_TEST(QbProperty, ThePromiseHolds) {
     Generator generator(this->complex, 4 * trial + sizeof(typename TestFixture::Scalar));
     const Problem p = random_problem(generator, this->eps);
     SCOPED_TRACE("trial " + std::to_string(trial) + ", " + p.kind);
-    for (const Finder finder : both_finders) {
+    for (const Finder finder : every_finder) {
       const Outcome o =
           trial % 2 == 0 ? this->run(finder, p.A, p.target, p.options)
                          : this->run_view(finder, this->template upload<Kokkos::LayoutRight>(p.A),

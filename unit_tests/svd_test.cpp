@@ -161,7 +161,7 @@ TYPED_TEST(SvdCases, PowerIterationsAreStableAtAnyCountAndLowerTheRank) {
     }
   }
   options.power_iterations = 2;
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     EXPECT_GT(this->run(finder, slow, relative(0.1)).rank(), 80);
     EXPECT_LE(this->run(finder, slow, relative(0.1), options).rank(), 58);  // The optimum is 50.
   }

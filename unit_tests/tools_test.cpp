@@ -12,7 +12,7 @@ RANGEHOLDER_TYPED_SUITE(Tools);
 TYPED_TEST(Tools, AWarmCallAllocatesOnlyItsResults) {
   const Dense A =
       this->random.with_spectrum(600, 500, 200, [](Index i) { return std::pow(0.95, i); });
-  for (const Finder finder : both_finders) {
+  for (const Finder finder : every_finder) {
     for (const Panel panel : {Panel::device, Panel::host_overlapped}) {
       Options options;
       options.panel = panel;
@@ -21,7 +21,7 @@ TYPED_TEST(Tools, AWarmCallAllocatesOnlyItsResults) {
       for (int call = 0; call < 2; ++call) {
         const auto X = this->upload(A);
         events = watch([&] {
-          r = finder == Finder::sampling
+          r = finder != Finder::in_place
                   ? qb(this->ctx, X, relative(2e-3), options).rank()
                   : qb_in_place(this->ctx, X, relative(2e-3), options).rank();
         });
@@ -29,7 +29,7 @@ TYPED_TEST(Tools, AWarmCallAllocatesOnlyItsResults) {
       EXPECT_THAT(events.allocations,
                   testing::Each(testing::AnyOf("rangeholder::reflectors", "rangeholder::qb::b")));
       // V and T with part of a block to spare, and B.
-      const Index entries = (600 + 128) * (r + 64) + (finder == Finder::sampling ? 500 * r : 0);
+      const Index entries = (600 + 128) * (r + 64) + (finder != Finder::in_place ? 500 * r : 0);
       EXPECT_LE(events.allocated_bytes, entries * sizeof(typename TestFixture::Scalar));
       EXPECT_GE(events.allocated_bytes, 600 * r * sizeof(typename TestFixture::Scalar));
     }
@@ -72,8 +72,10 @@ void expect_all_work_on(const Exec& exec) {
     Context<Exec> ctx(exec);
     Options options;
     options.sketch = Sketch::sparse_sign;
-    options.panel = Panel::host_overlapped;
+    // A device's host panel rightly runs its thin products on the host's own instance.
+    if (ctx.backend().queue().on_host()) options.panel = Panel::host_overlapped;
     qb(ctx, X, relative(1e-9), options).clone(ctx).q(ctx);
+    svd(ctx, centered(ctx, Y), rank(20)).clone(ctx);
     qb_in_place(ctx, Y, rank(300), options);
     auto qr = householder_qr(ctx, X);
     qr.append_columns(ctx, X);

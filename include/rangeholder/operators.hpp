@@ -3,8 +3,9 @@
 // `qb` and `svd` take an operator wherever they take a View: any type with `scalar_type`, `rows()`,
 // `cols()`, and const members `apply(ctx, X, Y)` and `apply_adjoint(ctx, X, Y)` that overwrite Y.
 // X and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is optional, and if
-// it is there must be right to rounding.
+// it is there must be as right as a plain loop over the entries would make it.
 
+#include <rangeholder/detail/centering.hpp>
 #include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/operand.hpp>
 #include <utility>
@@ -38,7 +39,6 @@ Adjoint<A> adjoint(Context<Exec>& ctx, A a) {
 template <class A, class Exec>
 class Centered : public detail::OperatorBase<Centered<A, Exec>, detail::Entry<A>> {
   using Scalar = detail::Entry<A>;
-  using Operands = detail::Operands<Scalar>;
 
  public:
   using Vector = Kokkos::View<Scalar*, Kokkos::LayoutLeft, typename Exec::memory_space>;
@@ -47,26 +47,22 @@ class Centered : public detail::OperatorBase<Centered<A, Exec>, detail::Entry<A>
   Centered(Context<Exec>& ctx, A a, Index rows, Index cols)
       : Centered::OperatorBase(rows, cols),
         a_(std::move(a)),
-        ones_(detail::allocate_vector<Scalar>(ctx.exec(), "rangeholder::centered::ones", rows)),
-        mean_(detail::allocate_vector<Scalar>(ctx.exec(), "rangeholder::centered::mean", cols)) {
-    Kokkos::deep_copy(ctx.exec(), ones_, Scalar(1));
-    Operands::column_means(ctx.backend(), detail::operand(ctx, a_),
-                           detail::input<Scalar, Exec>(ones_), detail::output<Scalar, Exec>(mean_));
-  }
+        mean_(detail::allocate_vector<Scalar>(ctx.exec(), "rangeholder::centered::mean", cols)),
+        centering_(ctx.backend(), detail::operand(ctx, a_), detail::output<Scalar, Exec>(mean_)) {}
 
   /// The mean of each column, as it was when this was made.
   Vector mean() const { return mean_; }
 
   template <class E>
   auto operand(Context<E>& ctx) const {
-    return Operands::centered(ctx.backend(), detail::operand(ctx, a_),
-                              detail::input<Scalar, E>(ones_), detail::input<Scalar, E>(mean_));
+    return centering_.operand(ctx.backend(), detail::operand(ctx, a_),
+                              detail::input<Scalar, E>(mean_));
   }
 
  private:
   A a_;
-  Vector ones_;
   Vector mean_;
+  detail::Centering<Scalar> centering_;
 };
 
 /// Centres this process's shard of a matrix by the means of the whole. By rows, it is collective.
@@ -83,8 +79,9 @@ Centered<A, Exec> centered(Context<Exec>& ctx, const Distribution& distribution,
       ctx.backend(), distribution.shards_rows() ? distribution.processes() : nullptr, make);
 }
 
-/// Takes one product with A^H, and does not wait for it. Products round at the size of A, so where
-/// the means dwarf the spread, the tightest tolerance rises in proportion.
+/// A View or a sparse matrix keeps all its digits, however large the means are. The products of any
+/// other operator round at the size of A, so its tightest tolerance rises with the means. Only for
+/// a sparse matrix does this wait for the context's instance.
 template <class Exec, class A>
 Centered<A, Exec> centered(Context<Exec>& ctx, A a) {
   return centered(ctx, Distribution(), std::move(a));

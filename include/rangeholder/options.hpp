@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <optional>
+#include <rangeholder/status.hpp>
 #include <rangeholder/types.hpp>
 
 namespace rangeholder {
@@ -17,7 +19,7 @@ enum class Sketch {
 
 /// Where deflating factors each panel. The host choices move panels of samples to the host.
 enum class Panel {
-  automatic,        ///< `host_overlapped` on a GPU from 4096 rows and columns, else `device`.
+  automatic,        ///< `device`, which has been the fastest wherever it was measured.
   device,           ///< In the context's own execution space.
   host,             ///< By LAPACK, while the device waits.
   host_overlapped,  ///< By LAPACK, while the device applies the panel before.
@@ -43,6 +45,10 @@ struct Options {
   Panel panel = Panel::automatic;
   /// Called on the calling thread after each block. Return false to stop.
   std::function<bool(Progress)> on_block;
+  /// The most bytes that a call may use on this process, for its result and scratch but not for A.
+  /// Unset, it is four fifths of what the memory space has free.
+  std::optional<std::size_t> memory_limit{};
+  Method method = Method::automatic;
 };
 
 }  // namespace rangeholder

@@ -17,7 +17,7 @@ namespace rangeholder {
 /// shape throws InvalidArgument. BView is the default but after `qb_in_place` on another layout.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace,
           class BView = Matrix<Scalar, Exec>>
-class Qb {
+class Qb : public detail::EndingMembers<Qb<Scalar, Exec, BView>> {
  public:
   /// For the library's own use; call `qb` or `qb_in_place`.
   Qb(detail::Range<Scalar> range, BView B) : range_(std::move(range)), B_(std::move(B)) {}
@@ -26,14 +26,6 @@ class Qb {
   Index rows() const { return range_.basis.rows(); }
   Index cols() const { return range_.cols.size; }
   Index rank() const { return range_.basis.size(); }
-
-  /// True only if the true error of these factors meets the target.
-  bool converged() const { return range_.status == Status::converged; }
-  Status status() const { return range_.status; }
-
-  /// In the target's norm and units.
-  double error() const { return range_.error; }
-  ErrorKind error_kind() const { return range_.error_kind; }
 
   /// B itself, not a copy.
   BView b() const { return B_; }
@@ -79,6 +71,7 @@ class Qb {
                   "rangeholder: the matrix's scalar type differs from the factorisation's");
     BView B;
     const auto make_b = [&](Index r) {
+      B = {};
       B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, range_.cols.count);
       return detail::output<Scalar, E>(B);
     };
@@ -100,6 +93,9 @@ class Qb {
   }
 
  private:
+  friend detail::EndingMembers<Qb>;
+  const detail::Ending& ending() const { return range_.ending; }
+
   detail::Range<Scalar> range_;
   BView B_;
 };
@@ -112,6 +108,7 @@ auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const 
   const auto shard = detail::operand(ctx, distribution.processes(), a);
   Matrix<Scalar, Exec> B;
   const auto make_b = [&](Index r) {
+    B = {};  // An earlier try goes first, so that the two are never held together.
     B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, shard.cols.size);
     return detail::output<Scalar, Exec>(B);
   };

@@ -8,6 +8,15 @@ enum class Status {
   max_rank,        ///< `Options::max_rank` came first.
   rounding_limit,  ///< The scalar type's rounding is larger than the tolerance.
   stopped,         ///< `Options::on_block` returned false.
+  memory_limit,    ///< A higher rank would have passed `Options::memory_limit`.
+};
+
+/// How the factors are found. It affects time, memory and rank, never the promise.
+enum class Method {
+  automatic,  ///< Whichever suits the matrix and the target.
+  direct,     ///< From the SVD of a dense matrix's triangular factor, with no random samples.
+  sampling,   ///< From products of A with random columns. A is only read.
+  deflating,  ///< Likewise, but each block is taken out of a dense A, or out of a copy of it.
 };
 
 /// What a reported error is.
@@ -19,5 +28,6 @@ enum class ErrorKind {
 /// The enumerator's name.
 const char* to_string(Status status);
 const char* to_string(ErrorKind kind);
+const char* to_string(Method method);
 
 }  // namespace rangeholder

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <rangeholder/detail/ending.hpp>
 #include <rangeholder/detail/operand.hpp>
 #include <rangeholder/distribution.hpp>
 #include <rangeholder/options.hpp>
@@ -22,17 +23,16 @@ struct SvdStorage {
 template <class Scalar>
 using MakeSvd = std::function<SvdStorage<Scalar>(Index rank)>;
 
-struct Ending {
+struct SvdSummary {
   Index rows;
   Index cols;
-  Status status;
-  double error;
-  ErrorKind error_kind;
+  Ending ending;
 };
 
 template <class Scalar>
-Ending find_svd(Backend& backend, const Distribution& distribution, const Operand<Scalar>& shard,
-                const Target& target, const Options& options, const MakeSvd<Scalar>& make);
+SvdSummary find_svd(Backend& backend, const Distribution& distribution,
+                    const Operand<Scalar>& shard, const Target& target, const Options& options,
+                    const MakeSvd<Scalar>& make);
 
 }  // namespace detail
 
@@ -40,14 +40,14 @@ Ending find_svd(Backend& backend, const Distribution& distribution, const Operan
 ///
 /// In each column of U, the entry of largest modulus is real and positive.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
-class Svd {
+class Svd : public detail::EndingMembers<Svd<Scalar, Exec>> {
  public:
   using Values =
       Kokkos::View<detail::Real<Scalar>*, Kokkos::LayoutLeft, typename Exec::memory_space>;
 
   /// For the library's own use; call `svd`.
-  Svd(Matrix<Scalar, Exec> U, Values S, Matrix<Scalar, Exec> V, detail::Ending ending)
-      : U_(std::move(U)), S_(std::move(S)), V_(std::move(V)), ending_(ending) {}
+  Svd(Matrix<Scalar, Exec> U, Values S, Matrix<Scalar, Exec> V, detail::SvdSummary summary)
+      : U_(std::move(U)), S_(std::move(S)), V_(std::move(V)), summary_(summary) {}
   Svd(const Svd&) = delete;
   Svd& operator=(const Svd&) = delete;
   Svd(Svd&&) noexcept = default;
@@ -55,17 +55,9 @@ class Svd {
   ~Svd() = default;
 
   /// Of the whole matrix. If it is sharded, U or V has only this process's rows.
-  Index rows() const { return ending_.rows; }
-  Index cols() const { return ending_.cols; }
+  Index rows() const { return summary_.rows; }
+  Index cols() const { return summary_.cols; }
   Index rank() const { return static_cast<Index>(S_.extent(0)); }
-
-  /// True only if the true error of these factors meets the target.
-  bool converged() const { return ending_.status == Status::converged; }
-  Status status() const { return ending_.status; }
-
-  /// In the target's norm and units.
-  double error() const { return ending_.error; }
-  ErrorKind error_kind() const { return ending_.error_kind; }
 
   /// The factors themselves, not copies.
   Matrix<Scalar, Exec> u() const { return U_; }
@@ -76,24 +68,28 @@ class Svd {
   template <class E>
   Svd clone(Context<E>& ctx) const {
     const auto copied = [&](const auto& from, auto to) {
-      Kokkos::deep_copy(ctx.exec(), to, from);
+      using T = detail::ScalarOf<decltype(to)>;
+      detail::copy_matrix(detail::backend_for<Exec>(ctx), detail::input<T, E>(from),
+                          detail::output<T, E>(to));
       return to;
     };
-    detail::backend_for<Exec>(ctx);
     return {copied(U_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", U_.extent(0),
                                                 rank())),
             copied(S_, detail::allocate_vector<detail::Real<Scalar>>(
                            ctx.exec(), "rangeholder::svd::s", rank())),
             copied(V_, detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", V_.extent(0),
                                                 rank())),
-            ending_};
+            summary_};
   }
 
  private:
+  friend detail::EndingMembers<Svd>;
+  const detail::Ending& ending() const { return summary_.ending; }
+
   Matrix<Scalar, Exec> U_;
   Values S_;
   Matrix<Scalar, Exec> V_;
-  detail::Ending ending_;
+  detail::SvdSummary summary_;
 };
 
 /// `svd` of a matrix of which `a` is this process's shard.
@@ -106,8 +102,9 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
   Matrix<Scalar, Exec> U;
   typename Svd<Scalar, Exec>::Values S;
   Matrix<Scalar, Exec> V;
-  const auto ending =
+  const auto summary =
       detail::find_svd<Scalar>(ctx.backend(), distribution, matrix, target, options, [&](Index r) {
+        U = V = {};  // An earlier try goes first, so that the two are never held together.
         U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
         S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
         V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
@@ -115,7 +112,7 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
                                           detail::output<Real, Exec>(S),
                                           detail::output<Scalar, Exec>(V)};
       });
-  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), ending);
+  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), summary);
 }
 
 /// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the

@@ -51,6 +51,9 @@ struct Result {
   Status status;
   double error;
   ErrorKind error_kind;
+  Method method;
+  Index needed_rank;
+  std::size_t needed_memory;
 };
 
 /// A ~ Q B. Of a MultiVector, Q has its map and every process has all of B^H. Of an Operator, Q has
@@ -109,7 +112,7 @@ struct Products {
 };
 
 template <class Vectors>
-struct ProductsWithNorm : Products<Vectors> {
+struct ProductsWithNorm : Products<Vectors>, rangeholder::detail::ExactNorm {
   double frobenius_norm() const { return norm; }
   double norm;
 };
@@ -154,7 +157,7 @@ auto with_shard(Ctx& ctx, const Tpetra::Operator<Scalar, LO, GO, Node>& A, const
   // Where rows are shared, a matrix's entries are summed, and their squares do not give its norm.
   const auto* const matrix = dynamic_cast<const Tpetra::CrsMatrix<Scalar, LO, GO, Node>*>(&A);
   if (matrix != nullptr && matrix->isFillComplete() && matrix->getRowMap()->isOneToOne()) {
-    const ProductsWithNorm<Vectors> products{{A}, norm_of(ctx, *matrix)};
+    const ProductsWithNorm<Vectors> products{{A}, {}, norm_of(ctx, *matrix)};
     return factor(both, products, A.getRangeMap(), right);
   }
   return factor(both, Products<Vectors>{A}, A.getRangeMap(), right);
@@ -191,7 +194,8 @@ Matrix<Scalar, Exec> adjoint_of(
 
 template <class Factors>
 Result result_of(const Factors& f) {
-  return {f.rank(), f.status(), f.error(), f.error_kind()};
+  return {f.rank(),   f.status(),      f.error(),        f.error_kind(),
+          f.method(), f.needed_rank(), f.needed_memory()};
 }
 
 }  // namespace adapt

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <memory>
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "backend/provider.hpp"
 #include "base/processes.hpp"
 #include "base/queue.hpp"
 #include "base/scalar.hpp"
 #include "base/scratch.hpp"
+#include "base/threads.hpp"
 #include "kernels/kernels.hpp"
 
 namespace rangeholder::detail {
@@ -40,18 +44,48 @@ class Backend {
     Processes* before_;
   };
 
-  /// `make_kernels` and `make_providers` are called with this backend, whose queue and scratch are
-  /// ready. `host_providers` work on pinned memory, at once.
-  template <class MakeKernels, class MakeProviders>
-  Backend(std::unique_ptr<Queue> queue, const MakeKernels& make_kernels,
-          const MakeProviders& make_providers, PerScalar<DenseProvider> host_providers)
-      : queue_(std::move(queue)),
+  /// What a backend is made of. Both are called with it, once its queue and scratch are ready.
+  struct Parts {
+    std::function<KernelSet(Backend&)> make_kernels;
+    std::function<PerScalar<DenseProvider>(Backend&)> make_providers;
+    Threads threads{};
+    /// How many of the threads may each have kernels and providers of their own.
+    Index workers = 1;
+  };
+
+  /// `host` works on pinned memory, at once. With none, this backend does so itself.
+  Backend(std::unique_ptr<Queue> queue, Parts parts, std::unique_ptr<Backend> host = nullptr)
+      : parts_(std::move(parts)),
+        queue_(std::move(queue)),
         scratch_(*queue_, Memory::own),
         held_(*queue_, Memory::own),
         pinned_(*queue_, Memory::pinned),
-        kernels_(make_kernels(*this)),
-        providers_(make_providers(*this)),
-        host_providers_(std::move(host_providers)) {}
+        kernels_(parts_.make_kernels(*this)),
+        providers_(parts_.make_providers(*this)),
+        host_(std::move(host)) {}
+
+  /// Lets a test put its own providers under the library.
+  void replace_providers(decltype(Parts::make_providers) make) {
+    parts_.make_providers = std::move(make);
+    providers_ = parts_.make_providers(*this);
+    workers_.clear();
+    for_shards_.reset();
+  }
+
+  const Threads& threads() const { return parts_.threads; }
+  Index workers() const { return parts_.workers; }
+
+  /// Runs task(backend, worker) for `count` workers at once, at most workers(). Each has a backend
+  /// of its own, on one thread, and none is joined to other processes. A lone worker gets this one.
+  template <class Task>
+  void share(const char* label, Index count, const Task& task) {
+    const Joined alone(*this, nullptr);
+    count == 1 ? task(*this, 0) : run_workers(label, count, std::cref(task));
+  }
+
+  /// Of every stack, the workers' too.
+  std::size_t scratch_bytes() const;
+  void release_scratch();
 
   Queue& queue() { return *queue_; }
   Scratch& scratch() { return scratch_; }
@@ -103,7 +137,7 @@ class Backend {
 
   template <class Scalar>
   DenseProvider<Scalar>& host_provider() {
-    return host_providers_.get<Scalar>();
+    return (host_ ? *host_ : *this).providers_.template get<Scalar>();
   }
 
   /// Uninitialised storage for a result.
@@ -116,6 +150,15 @@ class Backend {
   }
 
  private:
+  struct Worker {
+    std::unique_ptr<Backend> backend;
+    std::exception_ptr failure;
+  };
+
+  void run_workers(const char* label, Index count,
+                   const std::function<void(Backend&, Index)>& task);
+
+  Parts parts_;
   Processes* processes_ = nullptr;
   std::unique_ptr<ForShards> for_shards_;
   std::unique_ptr<Queue> queue_;
@@ -125,7 +168,8 @@ class Backend {
   Scratch pinned_;
   KernelSet kernels_;
   PerScalar<DenseProvider> providers_;
-  PerScalar<DenseProvider> host_providers_;
+  std::unique_ptr<Backend> host_;
+  std::vector<Worker> workers_;
 };
 
 }  // namespace rangeholder::detail

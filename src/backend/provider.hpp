@@ -14,6 +14,44 @@ constexpr Index max_extent = std::numeric_limits<int>::max();
 enum class Op { none, transpose, adjoint };
 enum class Side { left, right };
 
+/// The product alpha op_a(A) op_b(B).
+template <class Scalar>
+struct Gemm {
+  Op op_a;
+  Op op_b;
+  double alpha;
+  ConstRef<Scalar> A;
+  ConstRef<Scalar> B;
+
+  /// The number of terms in each entry.
+  Index terms() const { return op_a == Op::none ? A.cols() : A.rows(); }
+
+  /// The shape of the product.
+  Index height() const { return op_a == Op::none ? A.rows() : A.cols(); }
+  Index width() const { return op_b == Op::none ? B.cols() : B.rows(); }
+
+  /// The product with only the terms, the rows or the columns from `first` up to `last`.
+  Gemm part(Index first, Index last) const {
+    return {op_a, op_b, alpha, cut(A, op_a != Op::none, first, last),
+            cut(B, op_b == Op::none, first, last)};
+  }
+  Gemm rows(Index first, Index last) const {
+    return {op_a, op_b, alpha, cut(A, op_a == Op::none, first, last), B};
+  }
+  Gemm cols(Index first, Index last) const {
+    return {op_a, op_b, alpha, A, cut(B, op_b != Op::none, first, last)};
+  }
+
+ private:
+  static ConstRef<Scalar> cut(const ConstRef<Scalar>& X, bool by_rows, Index first, Index last) {
+    return by_rows ? X.row_range(first, last) : X.col_range(first, last);
+  }
+};
+
+/// This many equal terms, added one after another, lose at most 256 eps. Cutting a product
+/// into such runs costs about 2% of its time.
+constexpr Index longest_plain_sum = 1024;
+
 /// The dense linear algebra that a vendor library does best. Every matrix here is column-major,
 /// not empty, and has a valid leading dimension: `multiply` and `Reflectors` see to that.
 template <class Scalar>
@@ -21,9 +59,23 @@ class DenseProvider : public Interface {
  public:
   virtual std::string description() const = 0;
 
-  /// C = alpha op_a(A) op_b(B) + beta C. beta is 1, or else 0 and C is not read.
-  virtual void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B,
-                    double beta, Ref<Scalar> C) = 0;
+  /// C = product + beta C. beta is 1, or else 0 and C is not read. The terms may be added in any
+  /// order, so `gemm_in_runs` passes no more of them than `longest_sum` allows.
+  virtual void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) = 0;
+  virtual Index longest_sum(const Gemm<Scalar>& product) const {
+    constexpr Index in_first_cache = 1024;  // Adding up so few entries costs nothing.
+    return product.height() * product.width() <= in_first_cache ? longest_plain_sum / 4
+                                                                : longest_plain_sum;
+  }
+
+  /// The product of each run of terms, side by side in the compact `sums`. `run` divides the terms.
+  virtual void gemm_by_runs(const Gemm<Scalar>& product, Index run, Ref<Scalar> sums) {
+    const Index count = product.terms() / run;
+    const Index cols = sums.cols() / count;
+    for (Index r = 0; r < count; ++r) {
+      gemm(product.part(r * run, (r + 1) * run), 0, sums.col_range(r * cols, (r + 1) * cols));
+    }
+  }
 
   /// Y = (I - V T V^H) R for a panel with no more columns than rows. Y is left as LAPACK leaves
   /// it, R on and above the diagonal and V below. Only T's upper triangle is written.

@@ -30,10 +30,13 @@ class DeviceQueue final : public Queue {
     try {
       return hold(Kokkos::View<char*, tpl::PinnedSpace>(
           Kokkos::view_alloc(Kokkos::WithoutInitializing, std::string(label)), bytes));
-    } catch (const std::exception& failure) {
-      throw out_of_memory(label, static_cast<double>(bytes), failure.what());
+    } catch (const std::exception&) {
+      throw out_of_memory(label, static_cast<double>(bytes));
     }
   }
+
+  // Each process is taken to have a device of its own.
+  double available_bytes(int /*sharers*/) const override { return tpl::free_bytes(instance_.exec); }
 
   void copy(Direction direction, const void* from, void* to, std::size_t bytes) override {
     if (direction == Direction::to_host) {

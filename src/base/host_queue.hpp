@@ -6,6 +6,7 @@
 #include <rangeholder/detail/views.hpp>
 
 #include "base/queue.hpp"
+#include "tpl/memory.hpp"
 #include "tpl/system.hpp"
 
 namespace rangeholder::detail {
@@ -23,6 +24,8 @@ class HostQueue final : public Queue {
     tpl::prefer_huge_pages(view.data(), bytes);
     return {view.data(), [view](void*) {}};  // The deleter holds the View.
   }
+
+  double available_bytes(int sharers) const override { return tpl::memory_available(sharers); }
 
   // Kokkos::deep_copy would use the default instance. Kokkos Tools still see what a device moves.
   void copy(Direction /*direction*/, const void* from, void* to, std::size_t bytes) override {

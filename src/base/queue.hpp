@@ -22,6 +22,10 @@ class Queue : public Interface {
   /// Uninitialised memory, which is freed only once no queued work can touch it.
   virtual std::shared_ptr<void> allocate(const char* label, std::size_t bytes, Memory memory) = 0;
 
+  /// How much more of its own memory it could allocate now, if that many processes on this machine
+  /// each want a share.
+  virtual double available_bytes(int sharers) const = 0;
+
   /// Enqueues a copy.
   virtual void copy(Direction direction, const void* from, void* to, std::size_t bytes) = 0;
 

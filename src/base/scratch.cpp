@@ -57,7 +57,7 @@ void* Scratch::take_bytes(std::size_t wanted) {
   return taken;
 }
 
-void Scratch::pop(Position mark) noexcept {
+void Scratch::rewind(Position mark) noexcept {
   // On a device, work may still be queued when its frame ends.
   for (std::size_t c = mark.chunk; top_.live_bytes > 0 && c <= top_.chunk && queue_.on_host();
        ++c) {
@@ -66,6 +66,10 @@ void Scratch::pop(Position mark) noexcept {
     RANGEHOLDER_POISON(static_cast<char*>(chunks_[c].memory.get()) + first, last - first);
   }
   top_ = mark;
+}
+
+void Scratch::pop(Position mark) noexcept {
+  rewind(mark);
   if (--frames_ > 0 || !std::exchange(dropped_chunks_, false)) return;
   // One chunk of the peak size serves every call seen so far.
   chunks_.clear();

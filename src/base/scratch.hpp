@@ -12,13 +12,13 @@ namespace rangeholder::detail {
 /// Temporary memory: a stack in chunks that never move. Work on one queue is ordered, so memory
 /// is reused with no waiting, and a call that repeats an earlier one allocates nothing.
 class Scratch {
+ public:
   struct Position {
     std::size_t chunk = 0;
     std::size_t offset = 0;
     std::size_t live_bytes = 0;
   };
 
- public:
   /// All that is taken during a frame's life returns to the stack when the frame ends.
   class Frame {
    public:
@@ -43,6 +43,10 @@ class Scratch {
     const auto entries = static_cast<std::size_t>(rows.count * cols.count);
     return {static_cast<T*>(take_bytes(entries * sizeof(T))), rows, cols};
   }
+
+  Position top() const { return top_; }
+  /// Gives back all that was taken since an earlier `top` of the innermost frame.
+  void rewind(Position mark) noexcept;
 
   std::size_t bytes() const;
 

@@ -1,27 +1,44 @@
 #pragma once
 
+#include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <functional>
 #include <rangeholder/types.hpp>
 
+#include "tpl/openmp.hpp"
+
 namespace rangeholder::detail {
 
-/// The threads of a host execution space instance, with its type erased.
+/// The threads of a host execution space instance, with its type erased. Every kernel on a host
+/// takes one as its execution space, and starts from here.
 class Threads {
  public:
-  using Task = std::function<void(Index worker)>;
+  using memory_space = Kokkos::HostSpace;
+
+  /// The calling thread alone.
+  Threads() = default;
 
   template <class Exec>
-  explicit Threads(const Exec& exec)
-      : count_(exec.concurrency()),
+  Threads(const Exec& exec)  // NOLINT(google-explicit-constructor)
+      : count_(std::min(exec.concurrency(), tpl::largest_team())),
         launch_([exec](const char* label, Index workers, const Task& task) {
+          const tpl::FullTeams full;
           Kokkos::parallel_for(label, Kokkos::RangePolicy<Exec>(exec, 0, workers),
                                [&task](Index worker) { task(worker); });
         }) {}
 
+  Index concurrency() const { return count_; }
+
   /// How many are worth waking for `rows` rows, each of `work` multiplications.
   Index workers_for(Index rows, Index work) const {
     return std::max<Index>(std::min({count_, rows / 256, rows * work / 16384}), 1);
+  }
+
+  /// Runs task(worker) for each of at most concurrency() workers.
+  template <class Body>
+  void run(const char* label, Index workers, const Body& task) const {
+    if (!launch_) return task(0);
+    launch_(label, workers, std::cref(task));  // By reference, std::function allocates nothing.
   }
 
   /// Runs body(worker, first, last) on a share of the rows for each worker.
@@ -31,12 +48,13 @@ class Threads {
     const auto edge = [=](Index worker) {
       return worker == workers ? rows : rows * worker / workers / 16 * 16;
     };
-    const auto task = [&](Index worker) { body(worker, edge(worker), edge(worker + 1)); };
-    launch_(label, workers, std::cref(task));  // By reference, std::function allocates nothing.
+    run(label, workers, [&](Index worker) { body(worker, edge(worker), edge(worker + 1)); });
   }
 
  private:
-  Index count_;
+  using Task = std::function<void(Index worker)>;
+
+  Index count_ = 1;
   std::function<void(const char*, Index, const Task&)> launch_;
 };
 

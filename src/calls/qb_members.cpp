@@ -10,7 +10,7 @@ namespace rangeholder::detail {
 
 template <class Scalar>
 Range<Scalar> Range<Scalar>::clone(Backend& backend) const {
-  return {basis.clone(backend), status, error, error_kind, generation, cols, distribution};
+  return {basis.clone(backend), ending, generation, cols, distribution};
 }
 
 template <class Scalar>

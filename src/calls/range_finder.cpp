@@ -6,6 +6,7 @@
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
 #include "qb/deflating.hpp"
+#include "qb/direct.hpp"
 #include "qb/sampling.hpp"
 #include "svd/spectral.hpp"
 
@@ -14,11 +15,10 @@ namespace {
 
 template <class Scalar>
 Range<Scalar> finished_range(const Request<Scalar>& request, Reflectors<Scalar> basis,
-                             Verdict verdict, std::uint64_t generation = 0) {
-  verdict = request.finished(verdict);
+                             const Verdict& verdict, std::uint64_t generation = 0) {
   basis.truncate(verdict.rank);
   basis.shrink();
-  return {std::move(basis), verdict.status, verdict.error, verdict.kind, generation};
+  return {std::move(basis), request.finished(verdict), generation};
 }
 
 /// The identity's first columns.
@@ -46,13 +46,15 @@ bool is_projection(const Job& job, const Operand<Scalar>& A, const Reflectors<Sc
   return std::sqrt(job.squares(Z.row_range(0, B.rows())) / columns) <= 2 * job.noise_level();
 }
 
-/// Samples, and if that does not finish the job, deflates a copy of A.
+/// Takes the direct method if the request chose it. Otherwise it samples, and if that does not
+/// finish the job, deflates a copy of A.
 template <class Scalar>
-Factored<Scalar> sample_or_deflate(const Request<Scalar>& request, const Operand<Scalar>& A,
-                                   std::optional<Ref<Scalar>> copy, ConstRef<Scalar> known,
-                                   Reflectors<Scalar>& basis) {
+Factored<Scalar> factor(const Request<Scalar>& request, const Operand<Scalar>& A,
+                        std::optional<Ref<Scalar>> copy, ConstRef<Scalar> known,
+                        Reflectors<Scalar>& basis) {
   const Job& job = request.job();
-  if (!A.dense || worth_sampling(job)) {
+  if (A.dense && request.is_direct()) return factor_directly(job, *A.dense, basis);
+  if (!job.may_deflate || (job.options.method != Method::deflating && worth_sampling(job))) {
     if (known.rows() > 0 && !is_projection(job, A, basis, known)) known = {};
     if (const auto factored = sample(job, A, request.first_pass(), known, basis)) return *factored;
   }
@@ -80,7 +82,7 @@ Range<Scalar> whole_range(Backend& backend, const char* call, const Operand<Scal
                           const Range<Scalar>* earlier, ConstRef<Scalar> earlier_b) {
   const std::uint64_t generation = earlier != nullptr ? earlier->generation + 1 : 0;
   const Scratch::Frame frame(backend.scratch());
-  const Request<Scalar> request(backend, call, A, target, options, Plan::sample, earlier_b.rows(),
+  const Request<Scalar> request(backend, call, A, target, options, Plan::qb, earlier_b.rows(),
                                 generation);
   const Job& job = request.job();
   if (const auto verdict = request.trivial_verdict()) {
@@ -99,7 +101,7 @@ Range<Scalar> whole_range(Backend& backend, const char* call, const Operand<Scal
     request.deliver(B, B, verdict);
     return finished_range(request, std::move(basis), verdict, generation);
   }
-  auto [verdict, B] = sample_or_deflate(request, X, copy, earlier_b.row_range(0, job.least), basis);
+  auto [verdict, B] = factor(request, X, copy, earlier_b.row_range(0, job.least), basis);
   request.deliver(B.row_range(0, verdict.rank), make_b(verdict.rank), verdict);
   return finished_range(request, std::move(basis), verdict, generation);
 }
@@ -112,7 +114,8 @@ Range<Scalar> whole_range_in_place(Backend& backend, const char* call, Ref<Scala
     throw Unsupported(message(call, "the spectral norm needs A to the end; call qb"));
   }
   const Scratch::Frame frame(backend.scratch());
-  const Request<Scalar> request(backend, call, dense_operand(A), target, options, Plan::deflate);
+  const Request<Scalar> request(backend, call, dense_operand(A), target, options,
+                                Plan::qb_in_place);
   if (const auto verdict = request.trivial_verdict()) {
     backend.kernels<Scalar>().zero(make_b(verdict->rank));
     return finished_range(
@@ -145,7 +148,7 @@ void check_same_matrix(const char* call, const Operand<Scalar>& A, const Range<S
                        ConstRef<Scalar> earlier_b) {
   check_shape(call, "A", ConstRef<Scalar>(nullptr, A.rows.count, A.cols.count, 1, 1),
               earlier.basis.row_axis().count, earlier.cols.count);
-  if (A.dense && !earlier_b.empty() && A.dense->data() == earlier_b.data()) {
+  if (A.dense && !earlier_b.empty() && A.dense->stored.data() == earlier_b.data()) {
     throw InvalidArgument(
         message(call, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));
   }

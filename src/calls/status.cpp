@@ -12,6 +12,22 @@ const char* to_string(Status status) {
       return "rounding_limit";
     case Status::stopped:
       return "stopped";
+    case Status::memory_limit:
+      return "memory_limit";
+  }
+  return "unknown";
+}
+
+const char* to_string(Method method) {
+  switch (method) {
+    case Method::automatic:
+      return "automatic";
+    case Method::direct:
+      return "direct";
+    case Method::sampling:
+      return "sampling";
+    case Method::deflating:
+      return "deflating";
   }
   return "unknown";
 }

@@ -47,6 +47,15 @@ class SvdWriter {
   /// What scaling the singular values back lost, in the job's terms.
   double loss() const { return loss_; }
 
+  /// The squares of the singular values, in the job's terms.
+  std::vector<double> gains() const {
+    const Magnitude norm = request_.job().norm;
+    std::vector<double> squares(values_.begin(), values_.end());
+    for (double& value : squares)
+      value = std::pow(std::ldexp(value, -norm.exponent) / norm.fraction, 2);
+    return squares;
+  }
+
   /// U and S V^H at the job's scale, in the caller's frame.
   Factors<Scalar> factors() const {
     const Index k = out_.U.cols();
@@ -84,21 +93,20 @@ class SvdWriter {
 };
 
 template <class Scalar>
-Ending whole_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                 const Options& options, const MakeSvd<Scalar>& make) {
+SvdSummary whole_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
+                     const Options& options, const MakeSvd<Scalar>& make) {
   const Scratch::Frame frame(backend.scratch());
   const Scratch::Frame held(backend.held());
-  const Request<Scalar> request(backend, "svd", A, target, options, Plan::sample);
-  const auto ending = [&](const Verdict& found) {
-    const Verdict verdict = request.finished(found);
-    return Ending{A.rows.size, A.cols.size, verdict.status, verdict.error, verdict.kind};
+  const Request<Scalar> request(backend, "svd", A, target, options, Plan::svd);
+  const auto summary = [&](const Verdict& verdict) {
+    return SvdSummary{A.rows.size, A.cols.size, request.finished(verdict)};
   };
   if (const auto verdict = request.trivial_verdict()) {
     const SvdStorage<Scalar> out = make(verdict->rank);
     backend.kernels<Scalar>().identity(0, out.U);
     backend.kernels<Real<Scalar>>().zero(out.S);
     backend.kernels<Scalar>().identity(0, out.V);
-    return ending(*verdict);
+    return summary(*verdict);
   }
   std::optional<Ref<Scalar>> copy;
   const Operand<Scalar> X = request.prepare(copy);
@@ -115,14 +123,16 @@ Ending whole_svd(Backend& backend, const Operand<Scalar>& A, const Target& targe
           ? find_spectral<Scalar>(request.job(), X, basis, both)
           : find_frobenius<Scalar>(request.job(), X, request.first_pass(), write, factors, basis);
   request.add_loss(writer.loss(), verdict);
-  return ending(verdict);
+  request.forecast([&] { return writer.gains(); }, verdict);
+  return summary(verdict);
 }
 
 }  // namespace
 
 template <class Scalar>
-Ending find_svd(Backend& backend, const Distribution& distribution, const Operand<Scalar>& shard,
-                const Target& target, const Options& options, const MakeSvd<Scalar>& make) {
+SvdSummary find_svd(Backend& backend, const Distribution& distribution,
+                    const Operand<Scalar>& shard, const Target& target, const Options& options,
+                    const MakeSvd<Scalar>& make) {
   const auto body = [&](const Operand<Scalar>& A, const Options& shared) {
     return whole_svd<Scalar>(backend, A, target, shared, [&](Index r) {
       const SvdStorage<Scalar> own = make(r);
@@ -132,9 +142,9 @@ Ending find_svd(Backend& backend, const Distribution& distribution, const Operan
   return on_whole_matrix(backend, "svd", distribution, shard, target, options, body);
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar)                                                          \
-  template Ending find_svd(Backend&, const Distribution&, const Operand<Scalar>&, const Target&, \
-                           const Options&, const MakeSvd<Scalar>&);
+#define RANGEHOLDER_INSTANTIATE(Scalar)                                               \
+  template SvdSummary find_svd(Backend&, const Distribution&, const Operand<Scalar>&, \
+                               const Target&, const Options&, const MakeSvd<Scalar>&);
 RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
 #undef RANGEHOLDER_INSTANTIATE
 

@@ -55,6 +55,11 @@ void add_low_rank_options(CLI::App& command, LowRankSettings& settings, std::str
           "--power", [&](int q) { options.power_iterations = q; }, "Power iterations")
       ->transform(not_negative<int>("a whole number"));
   command.add_option("--max-rank", options.max_rank, "Stop at this rank")->transform(count);
+  command
+      .add_option_function<std::size_t>(
+          "--memory-limit", [&](std::size_t bytes) { options.memory_limit = bytes; },
+          "Stop before the factors and scratch pass this size, such as 8GiB")
+      ->transform(CLI::AsSizeValue(true));
   command.add_option("--seed", options.seed, "Seed of the random samples")
       ->transform(not_negative<std::uint64_t>("a whole number"));
 }
@@ -168,6 +173,9 @@ int main(int argc, char** argv) {
     const int status = cli::run(argc, argv);
     if (std::fflush(stdout) == 0) return status;
     std::perror("rangeholder: standard output");
+    return cli::run_time_failure;
+  } catch (const std::bad_alloc&) {
+    std::fputs("rangeholder: out of memory\n", stderr);
     return cli::run_time_failure;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "rangeholder: %s\n", error.what());

@@ -6,6 +6,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <limits>
+#include <string>
 
 namespace rangeholder::cli {
 namespace {
@@ -21,6 +22,10 @@ void print_json(const Report& report) {
                 found->rank, to_string(found->status),
                 std::min(found->error, std::numeric_limits<double>::max()),
                 to_string(found->error_kind));
+    if (found->status == Status::memory_limit) {
+      std::printf(R"(, "needed_rank": %)" PRId64 R"(, "needed_memory": %zu)", found->needed_rank,
+                  found->needed_memory);
+    }
   }
   std::printf("}\n");
 }
@@ -40,8 +45,18 @@ void print_summary(const Report& report, const FileSettings& files) {
   if (files.out) std::printf("written  %s\n", files.out->c_str());
 }
 
-const char* advice(Status status, ElementType type) {
-  if (status == Status::max_rank) return "raise --max-rank, or ask for less";
+const char* cause(Status status) {
+  if (status == Status::memory_limit) return "stopped by the limit on memory";
+  return status == Status::max_rank ? "stopped by --max-rank" : "limited by rounding";
+}
+
+std::string advice(const Approximation& found, ElementType type) {
+  if (found.status == Status::memory_limit) {
+    constexpr std::size_t mib = 1 << 20;
+    return "the target needs a rank of about " + std::to_string(found.needed_rank) + " and about " +
+           std::to_string(found.needed_memory / mib + 1) + " MiB beside the matrix";
+  }
+  if (found.status == Status::max_rank) return "raise --max-rank, or ask for less";
   if (type == ElementType::float32) return "use --type float64, or loosen the tolerance";
   if (type == ElementType::complex64) return "use --type complex128, or loosen the tolerance";
   return "loosen the tolerance";
@@ -58,9 +73,9 @@ ExitStatus print(const Report& report, const FileSettings& files) {
   const auto& found = report.approximation;
   if (!found || found->status == Status::converged) return target_met;
   std::fprintf(stderr, "rangeholder: target not met: %s at rank %" PRId64 ", error %s%.3e; %s\n",
-               found->status == Status::max_rank ? "stopped by --max-rank" : "limited by rounding",
-               found->rank, found->error_kind == ErrorKind::bound ? "<= " : "", found->error,
-               advice(found->status, report.type));
+               cause(found->status), found->rank,
+               found->error_kind == ErrorKind::bound ? "<= " : "", found->error,
+               advice(*found, report.type).c_str());
   return target_missed;
 }
 

@@ -19,6 +19,8 @@ struct Approximation {
   Status status;
   double error;
   ErrorKind error_kind;
+  Index needed_rank;
+  std::size_t needed_memory;
 };
 
 struct Report {
@@ -32,7 +34,8 @@ struct Report {
 template <class Result>
 Report low_rank_report(const Result& f, ElementType type, double seconds, const Target& target) {
   return {f.rows(), f.cols(), type, seconds,
-          Approximation{target, f.rank(), f.status(), f.error(), f.error_kind()}};
+          Approximation{target, f.rank(), f.status(), f.error(), f.error_kind(), f.needed_rank(),
+                        f.needed_memory()}};
 }
 
 /// Prints it, with what would help if the target was missed.

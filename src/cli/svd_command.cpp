@@ -10,35 +10,6 @@
 namespace rangeholder::cli {
 namespace {
 
-/// Centring the loaded copy keeps the dense path, and all its digits however large the means are.
-template <class View, class Mean>
-void subtract_means(const View& A, const Mean& mean) {
-  const auto rows = static_cast<Index>(A.extent(0));
-  const auto cols = static_cast<Index>(A.extent(1));
-  const bool by_rows = A.stride(0) > A.stride(1);
-  Kokkos::parallel_for(
-      Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, rows * cols), KOKKOS_LAMBDA(Index at) {
-        const Index j = by_rows ? at % cols : at / rows;
-        A(by_rows ? at / cols : at % rows, j) -= mean(j);
-      });
-}
-
-/// A long sum leaves a mean a few ulps out, which a second pass over the centred matrix finds.
-template <class View>
-Kokkos::View<typename View::value_type*, Kokkos::LayoutLeft> center(Context<>& ctx, const View& A) {
-  auto mean = centered(ctx, A).mean();
-  subtract_means(A, mean);
-  const auto change = centered(ctx, A).mean();
-  Kokkos::parallel_for(
-      mean.extent(0), KOKKOS_LAMBDA(std::size_t j) {
-        const auto better = mean(j) + change(j);
-        change(j) = better - mean(j);  // Only as much as the mean that is written can hold.
-        mean(j) = better;
-      });
-  subtract_means(A, change);
-  return mean;
-}
-
 /// A measured error is promised to be within this share of the true one.
 constexpr double error_accuracy = 0.05;
 
@@ -103,13 +74,16 @@ Report decompose(MatrixFile& file, const LowRankSettings& settings,
     }
     return low_rank_report(f, Element<Scalar>::type, seconds, settings.target);
   };
-  if (file.header().sparse) {
-    const auto [A, loss] = read_sparse<Scalar>(ctx, file);
+  const auto center_and_finish = [&](const auto& A, double narrowing_loss) {
     const Stopwatch stopwatch;
-    if (!settings.center) return finish(stopwatch, A, loss);
+    if (!settings.center) return finish(stopwatch, A, narrowing_loss);
     const auto C = centered(ctx, A);
     mean = C.mean();
-    return finish(stopwatch, C, loss);
+    return finish(stopwatch, C, narrowing_loss);
+  };
+  if (file.header().sparse) {
+    const auto [A, loss] = read_sparse<Scalar>(ctx, file);
+    return center_and_finish(A, loss);
   }
   if (settings.center && has_wide_integers<Scalar>(file.header())) {
     CenteredIntegers<Scalar> integers(file);
@@ -118,9 +92,7 @@ Report decompose(MatrixFile& file, const LowRankSettings& settings,
     return finish(Stopwatch(), A.view(), 0);  // No digits cancel after the rounding.
   }
   const DenseInput<Scalar> A(file);
-  const Stopwatch stopwatch;
-  if (settings.center) mean = center(ctx, A.view());
-  return finish(stopwatch, A.view(), A.narrowing_loss());
+  return center_and_finish(A.view(), A.narrowing_loss());
 }
 
 }  // namespace

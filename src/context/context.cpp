@@ -40,14 +40,12 @@ std::string Context<Exec>::description() const {
 
 template <class Exec>
 std::size_t Context<Exec>::scratch_bytes() const {
-  return backend_->scratch().bytes() + backend_->held().bytes() + backend_->pinned().bytes();
+  return backend_->scratch_bytes();
 }
 
 template <class Exec>
 void Context<Exec>::release_scratch() {
-  backend_->scratch().release();
-  backend_->held().release();
-  backend_->pinned().release();
+  backend_->release_scratch();
 }
 
 template class Context<Kokkos::DefaultHostExecutionSpace>;

@@ -1,7 +1,6 @@
 #include "base/device_queue.hpp"
 #include "context/make_backend.hpp"
 #include "kernels/kokkos_kernels.hpp"
-#include "providers/lapack.hpp"
 #include "providers/portable.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
 #include "providers/cuda.hpp"
@@ -11,7 +10,10 @@ namespace rangeholder::detail {
 
 std::unique_ptr<Backend> make_backend(const Kokkos::DefaultExecutionSpace& exec,
                                       [[maybe_unused]] Provider provider) {
-  const auto make_providers = [&](Backend& backend) {
+  const auto make_kernels = [exec](Backend& backend) {
+    return make_kokkos_kernels(exec, backend.scratch());
+  };
+  const auto make_providers = [=](Backend& backend) {
 #ifdef KOKKOS_ENABLE_CUDA
     if (provider == Provider::automatic) return make_cuda_providers(exec, backend);
 #endif
@@ -19,8 +21,8 @@ std::unique_ptr<Backend> make_backend(const Kokkos::DefaultExecutionSpace& exec,
   };
   return std::make_unique<Backend>(
       std::make_unique<DeviceQueue>(tpl::Instance<Kokkos::DefaultExecutionSpace>{nullptr, exec}),
-      [&](Backend& backend) { return make_kokkos_kernels(exec, backend.scratch()); },
-      make_providers, make_lapack_providers(Threads(Kokkos::DefaultHostExecutionSpace())));
+      Backend::Parts{make_kernels, make_providers},
+      make_backend(Kokkos::DefaultHostExecutionSpace(), Provider::automatic));
 }
 
 }  // namespace rangeholder::detail

@@ -5,9 +5,9 @@
 
 namespace rangeholder::detail {
 
-ProviderError out_of_memory(const char* label, double bytes, const char* cause) {
+ProviderError out_of_memory(const char* label, double bytes) {
   ProviderError error(message("Context", "out of memory: could not allocate ", bytes / (1 << 20),
-                              " MiB for ", label, " (", cause, ")"));
+                              " MiB for ", label));
   return error;
 }
 

@@ -69,18 +69,23 @@ void name_non_finite(Backend& backend, const char* call, const char* name, Const
 /// |X|_F, for a matrix that can be factored: it is finite, and no column's norm is over
 /// `1 / headroom` of the largest number, since Q^H X has entries of that size.
 template <class Scalar>
-Magnitude checked_norm(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
-                       double headroom, std::optional<double> plain = {}) {
+Magnitude checked_norm(Backend& backend, const char* call, const char* name,
+                       const DenseRef<Scalar>& X, double headroom,
+                       std::optional<double> plain = {}) {
   check_extents(call, name, X.local().rows(), X.local().cols());
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
-    name_non_finite(backend, call, name, X);
-    backend.roll_call();  // It is another's, and this throws that one's error.
+    name_non_finite(backend, call, name, X.stored);
+    backend.roll_call();  // If it is another's, this throws that one's error.
+    throw InvalidArgument(
+        message(call, name, " less its means is not finite; scale the matrix down"));
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {
+    const Scratch::Frame frame(backend.scratch());
+    const ConstRef<Scalar> entries = X.centered() ? take_copy(backend, X) : X.stored;
     const double scale = 1 / std::sqrt(largest);
-    const auto squares = row_squares(backend, X.transposed(), scale * 0x1p-64);
+    const auto squares = row_squares(backend, entries.transposed(), scale * 0x1p-64);
     const auto worst = std::max_element(squares.begin(), squares.end());
     if (std::sqrt(*worst) > largest * scale * 0x1p-64) {
       throw InvalidArgument(message(call, "column ", worst - squares.begin(), " of ", name,
@@ -89,6 +94,12 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name, Con
     }
   }
   return norm;
+}
+
+template <class Scalar>
+Magnitude checked_norm(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
+                       double headroom) {
+  return checked_norm(backend, call, name, DenseRef(X), headroom);
 }
 
 /// The same check where the norm is not needed. For a thin block on a CPU, a compensated norm would
@@ -101,7 +112,7 @@ void check_entries(Backend& backend, const char* call, const char* name, ConstRe
   for (Index j = 0; proven && j < X.cols(); ++j) {
     const ConstRef<Scalar> x(&X(0, j), X.rows(), 1, 1, X.rows());
     Scalar dot(0);
-    backend.provider<Scalar>().gemm(Op::adjoint, Op::none, 1, x, x, 0, {&dot, 1, 1});
+    backend.provider<Scalar>().gemm({Op::adjoint, Op::none, 1, x, x}, 0, {&dot, 1, 1});
     proven = std::isfinite(real_part(dot));
   }
   if (!proven) checked_norm(backend, call, name, X, headroom);

@@ -55,6 +55,20 @@ Ref<Scalar> take_copy(Backend& backend, ConstRef<Scalar> X) {
   return copy;
 }
 
+/// to = A.
+template <class Scalar>
+void copy_entries(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> to) {
+  auto& kernels = backend.kernels<Scalar>();
+  A.centered() ? kernels.subtract(A.stored, A.offsets, to) : kernels.copy(A.stored, to);
+}
+
+template <class Scalar>
+Ref<Scalar> take_copy(Backend& backend, const DenseRef<Scalar>& A) {
+  const auto copy = take_like(backend, A.stored);
+  copy_entries(backend, A, copy);
+  return copy;
+}
+
 /// Runs update(X) on X itself if BLAS can take it, and otherwise on a copy that is written back.
 template <class Scalar, class Update>
 void update_in_blas_layout(Backend& backend, Ref<Scalar> X, const Update& update) {

@@ -6,6 +6,7 @@
 #include "backend/backend.hpp"
 #include "base/message.hpp"
 #include "dense/layout.hpp"
+#include "dense/long_sums.hpp"
 #include "dense/shards.hpp"
 
 namespace rangeholder::detail {
@@ -50,8 +51,8 @@ void product(Backend& backend, double alpha, const Factor<Scalar>& A, const Fact
              double beta, const Ref<Scalar>& C) {
   const auto [a, op_a] = operand(A);
   const auto [b, op_b] = operand(B);
-  backend.provider<Scalar>().gemm(op_a, op_b, alpha, a, b, beta,
-                                  {C.data(), C.rows(), C.cols(), 1, leading_dimension(C)});
+  gemm_in_runs<Scalar>(backend, {op_a, op_b, alpha, a, b}, beta,
+                       {C.data(), C.rows(), C.cols(), 1, leading_dimension(C)});
 }
 
 /// For matrices of one process, in either BLAS layout.

@@ -15,17 +15,21 @@ namespace rangeholder::detail {
 
 /// |scale X|_F^2.
 template <class Scalar>
-double sum_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
+double sum_squares(Backend& backend, const DenseRef<Scalar>& X, double scale) {
   double total = 0;
-  if (X.empty()) return total;
-  if (!X.local().empty()) {
+  if (X.stored.empty()) return total;
+  if (!X.stored.local().empty()) {
     const Scratch::Frame frame(backend.scratch());
     const auto on_device = backend.scratch().take<double>(1, 1);
     backend.kernels<Scalar>().sum_squares(X.local(), scale, on_device);
     backend.queue().download(on_device.data(), &total, sizeof total);
   }
-  combine_squares(backend, X.sharded(), &total, 1);
+  combine_squares(backend, X.stored.sharded(), &total, 1);
   return total;
+}
+template <class Scalar>
+double sum_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
+  return sum_squares(backend, DenseRef(X), scale);
 }
 
 /// |scale X(i, :)|^2 for each row i.
@@ -53,7 +57,8 @@ struct Magnitude {
 /// |X|_F at any scale. The fraction is not finite exactly if an entry is not. `plain` is
 /// |X|_F^2, if the caller has it already.
 template <class Scalar>
-Magnitude frobenius_norm(Backend& backend, ConstRef<Scalar> X, std::optional<double> plain = {}) {
+Magnitude frobenius_norm(Backend& backend, const DenseRef<Scalar>& X,
+                         std::optional<double> plain = {}) {
   // One pass serves unless squares overflow or underflow, which those of a float never do.
   constexpr int shift = 600;
   int exponent = 0;
@@ -65,6 +70,10 @@ Magnitude frobenius_norm(Backend& backend, ConstRef<Scalar> X, std::optional<dou
   int rest = 0;
   const double fraction = std::frexp(std::sqrt(squares), &rest);
   return {fraction, fraction == 0 ? 0 : exponent + rest};
+}
+template <class Scalar>
+Magnitude frobenius_norm(Backend& backend, ConstRef<Scalar> X) {
+  return frobenius_norm(backend, DenseRef(X));
 }
 
 }  // namespace rangeholder::detail

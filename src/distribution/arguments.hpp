@@ -89,7 +89,11 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
     if (own && communicates && backend.processes()->rank() > 0) own->value = 0;
     return norm_of_shards(*backend.processes(), own);
   };
-  return {shape.rows, shape.cols, std::nullopt, product, norm};
+  const auto cancelled = [&backend, &shard] {
+    const double own = call_out(backend, [&] { return shard.cancelled ? shard.cancelled() : 0; });
+    return norm_of_shards(*backend.processes(), StatedNorm{own}).value_or(StatedNorm{0}).value;
+  };
+  return {shape.rows, shape.cols, std::nullopt, product, norm, cancelled};
 }
 
 /// Checks that every process asks for the same. Any of them may have an `on_block`, and stop all.
@@ -106,7 +110,8 @@ inline Options shared_options(Backend& backend, const char* call, const Target& 
                         {"options.block_size", number(options.block_size)},
                         {"options.seed % 2^32", number(options.seed & 0xffffffff)},
                         {"options.seed / 2^32", number(options.seed >> 32)},
-                        {"options.sketch", number(options.sketch)}});
+                        {"options.sketch", number(options.sketch)},
+                        {"options.method", number(options.method)}});
   Options shared = options;
   shared.panel = Panel::device;
   if (everywhere(backend, !options.on_block)) return shared;

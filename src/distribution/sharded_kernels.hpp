@@ -22,6 +22,7 @@ class ShardedKernels final : public Kernels<Scalar> {
   void copy(In from, Out to) override {
     entrywise(from, to, [&](In x, Out y) { own_.copy(x, y); });
   }
+  void subtract(In X, In Y, Out to) override { own_.subtract(X.local(), Y.local(), to.local()); }
   void copy_upper(In from, Index offset, Out to) override {
     entrywise(from, to, [&](In x, Out y) { own_.copy_upper(x, offset + slant(to), y); });
   }
@@ -58,20 +59,20 @@ class ShardedKernels final : public Kernels<Scalar> {
   void sparse_signs(RandomStream stream, Out Omega) override {
     own_.sparse_signs(from_row(stream, Omega.row_axis()), Omega.local());
   }
-  void sparse_sketch(RandomStream stream, In A, Out Y) override {
-    own_.sparse_sketch(from_row(stream, A.col_axis()), A.local(), Y.local());
-    if (A.col_axis().sharded) sum_over_processes(backend_, Y);
+  void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Out Y) override {
+    own_.sparse_sketch(from_row(stream, A.stored.col_axis()), A.local(), Y.local());
+    if (A.stored.col_axis().sharded) sum_over_processes(backend_, Y);
   }
-  void sketch_twice(In A, RandomStream y_stream, Out Y, RandomStream z_stream, Out Z,
+  void sketch_twice(DenseRef<Scalar> A, RandomStream y_stream, Out Y, RandomStream z_stream, Out Z,
                     Ref<double> total) override {
     if (Y.local().empty()) {
       backend_.kernels<double>().zero(total);
     } else {
-      own_.sketch_twice(A.local(), from_row(y_stream, A.col_axis()), Y.local(),
-                        from_row(z_stream, A.col_axis()), Z.local(), total);
+      own_.sketch_twice(A.local(), from_row(y_stream, A.stored.col_axis()), Y.local(),
+                        from_row(z_stream, A.stored.col_axis()), Z.local(), total);
     }
     sum_over_processes(backend_, total);
-    if (!A.col_axis().sharded) return;
+    if (!A.stored.col_axis().sharded) return;
     sum_over_processes(backend_, Y);
     sum_over_processes(backend_, Z);
   }
@@ -82,7 +83,7 @@ class ShardedKernels final : public Kernels<Scalar> {
   void row_squares(In X, double scale, Ref<double> squares) override {
     own_.row_squares(X, scale, squares);
   }
-  void sum_squares(In X, double scale, Ref<double> total) override {
+  void sum_squares(DenseRef<Scalar> X, double scale, Ref<double> total) override {
     own_.sum_squares(X, scale, total);
   }
 

@@ -17,9 +17,14 @@ class ShardedProvider final : public DenseProvider<Scalar> {
   std::string description() const override { return own_.description(); }
 
   // `multiply` has dealt with the shards.
-  void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
-            Ref<Scalar> C) override {
-    own_.gemm(op_a, op_b, alpha, A, B, beta, C);
+  void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) override {
+    own_.gemm(product, beta, C);
+  }
+  Index longest_sum(const Gemm<Scalar>& product) const override {
+    return own_.longest_sum(product);
+  }
+  void gemm_by_runs(const Gemm<Scalar>& product, Index run, Ref<Scalar> sums) override {
+    own_.gemm_by_runs(product, run, sums);
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {

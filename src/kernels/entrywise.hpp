@@ -7,6 +7,7 @@
 
 #include "base/scalar.hpp"
 #include "kernels/for_each.hpp"
+#include "kernels/host_loops.hpp"
 
 namespace rangeholder::detail::kernel {
 
@@ -55,6 +56,30 @@ void copy(const Exec& exec, ConstRef<Scalar> from, Ref<Scalar> to) {
   sweep(
       exec, "rangeholder::copy", to,
       RANGEHOLDER_LAMBDA(Index i, Index j) { to(i, j) = from(i, j); });
+}
+
+template <class Exec, class Scalar>
+void subtract(const Exec& exec, ConstRef<Scalar> X, ConstRef<Scalar> Y, Ref<Scalar> to) {
+  if (runs_along_rows(to)) return subtract(exec, X.transposed(), Y.transposed(), to.transposed());
+  if constexpr (runs_on_host<Exec>) {
+    if (X.row_stride() == 1 && Y.row_stride() <= 1 && to.row_stride() == 1 && !to.empty()) {
+      const Threads& threads = exec;
+      return threads.share_rows(
+          "rangeholder::subtract", threads.workers_for(to.rows(), to.cols()), to.rows(),
+          [&](Index /*worker*/, Index first, Index last) {
+            using T = Real<Scalar>;
+            constexpr int reals = parts<Scalar>;
+            subtract_columns((last - first) * reals, to.cols(),
+                             reinterpret_cast<const T*>(&X(first, 0)), X.col_stride() * reals,
+                             reinterpret_cast<const T*>(&Y(first, 0)), Y.col_stride() * reals,
+                             Y.row_stride() == 0 ? reals : 0, reinterpret_cast<T*>(&to(first, 0)),
+                             to.col_stride() * reals);
+          });
+    }
+  }
+  for_each_entry(
+      exec, "rangeholder::subtract", to.rows(), to.cols(),
+      RANGEHOLDER_LAMBDA(Index i, Index j) { to(i, j) = X(i, j) - Y(i, j); });
 }
 
 template <class Exec, class Scalar>

@@ -4,6 +4,8 @@
 #include <rangeholder/types.hpp>
 #include <type_traits>
 
+#include "base/threads.hpp"
+
 // nvcc calls a lambda that is marked for both sides through a pointer on the host, which would stop
 // every loop from vectorising. So only the file that compiles a device's kernels marks them.
 #ifdef RANGEHOLDER_DEVICE_KERNELS
@@ -22,17 +24,25 @@ KOKKOS_INLINE_FUNCTION constexpr Index lesser(Index a, Index b) { return a < b ?
 
 /// Runs body(0), ..., body(count - 1), which between them touch about `entries` numbers.
 template <class Exec, class Body>
-void for_each(const Exec& exec, const char* label, Index count, Index entries, const Body& body) {
-  constexpr Index worth_a_parallel_region = 16384;
+void for_each(const Exec& exec, const char* label, Index count, [[maybe_unused]] Index entries,
+              const Body& body) {
   if (count == 0) return;
   if constexpr (runs_on_host<Exec>) {
-    if (count == 1 || entries < worth_a_parallel_region) {
-      for (Index i = 0; i < count; ++i) body(i);
-      return;
-    }
+    constexpr Index worth_a_parallel_region = 16384;
+    const auto run = [&](Index first, Index last) {
+      const Body local = body;  // Its fields cannot alias what it writes.
+      for (Index i = first; i < last; ++i) local(i);
+    };
+    if (count == 1 || entries < worth_a_parallel_region) return run(0, count);
+    const Threads& threads = exec;
+    const Index workers = lesser(threads.concurrency(), count);
+    threads.run(label, workers, [&](Index worker) {
+      run(count * worker / workers, count * (worker + 1) / workers);
+    });
+  } else {
+    Kokkos::parallel_for(label, Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count),
+                         body);
   }
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count),
-                       body);
 }
 
 /// One work item for each entry. Neighbours go down a column, or with `by_rows` along a row.

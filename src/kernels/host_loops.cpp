@@ -56,6 +56,33 @@ RANGEHOLDER_ALWAYS_INLINE void scatter_columns_of(const T* x, Index ld, Index ro
   }
 }
 
+/// Its columns are short, so it prefetches as `scatter_columns_of` does.
+struct SubtractColumns {
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, Index cols, const T* x, Index ldx,
+                                            const T* y, Index ldy, int period, T* to, Index ldt) {
+    using Vector = typename tpl::VectorOf<T, bytes>::type;
+    constexpr Index lanes = bytes / sizeof(T);
+    constexpr Index distance = 2;
+    for (Index j = 0; j < cols; ++j, x += ldx, y += ldy, to += ldt) {
+      const T* const later = j + distance < cols ? x + distance * ldx : x;
+      const Index mask = period - 1;  // With no period it keeps every bit.
+      Vector b = {};
+      for (Index l = 0; l < lanes && period > 0; ++l) b[l] = y[l & mask];
+      Index i = 0;
+      for (; i + lanes <= rows; i += lanes) {
+        RANGEHOLDER_PREFETCH(later + i);
+        Vector a;
+        std::memcpy(&a, x + i, bytes);
+        if (period == 0) std::memcpy(&b, y + i, bytes);
+        a -= b;
+        std::memcpy(to + i, &a, bytes);
+      }
+      for (; i < rows; ++i) to[i] = x[i] - y[i & mask];
+    }
+  }
+};
+
 struct AddSquares {
   template <int bytes, class... Arguments>
   RANGEHOLDER_ALWAYS_INLINE static void run(Arguments... arguments) {
@@ -78,13 +105,20 @@ void add_squares(const T* x, Index ld, Index rows, Index cols, double scale, dou
 }
 
 template <class T>
+void subtract_columns(Index rows, Index cols, const T* x, Index ldx, const T* y, Index ldy,
+                      int period, T* to, Index ldt) {
+  tpl::run_for_this_machine<SubtractColumns>(rows, cols, x, ldx, y, ldy, period, to, ldt);
+}
+
+template <class T>
 void scatter_columns(const T* x, Index ld, Index rows, Index cols, Index ahead,
                      const std::uint32_t* pattern, T* y) {
   tpl::run_for_this_machine<ScatterColumns>(x, ld, rows, cols, ahead, pattern, y);
 }
 
-#define RANGEHOLDER_INSTANTIATE(T)                                           \
-  template void add_squares(const T*, Index, Index, Index, double, double*); \
+#define RANGEHOLDER_INSTANTIATE(T)                                                                \
+  template void add_squares(const T*, Index, Index, Index, double, double*);                      \
+  template void subtract_columns(Index, Index, const T*, Index, const T*, Index, int, T*, Index); \
   template void scatter_columns(const T*, Index, Index, Index, Index, const std::uint32_t*, T*);
 RANGEHOLDER_INSTANTIATE(float)
 RANGEHOLDER_INSTANTIATE(double)

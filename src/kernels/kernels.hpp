@@ -28,6 +28,9 @@ class Kernels : public Interface {
 
   virtual void copy(ConstRef<Scalar> from, Ref<Scalar> to) = 0;
 
+  /// to = X - Y.
+  virtual void subtract(ConstRef<Scalar> X, ConstRef<Scalar> Y, Ref<Scalar> to) = 0;
+
   /// Copies the entries (i, j) with i <= j + offset, and writes zeros below them.
   virtual void copy_upper(ConstRef<Scalar> from, Index offset, Ref<Scalar> to) = 0;
 
@@ -63,10 +66,10 @@ class Kernels : public Interface {
   virtual void gaussian(RandomStream stream, Index first, Ref<Scalar> G) = 0;
 
   /// Y = A Omega, for a sparse sign matrix Omega and a column-major Y.
-  virtual void sparse_sketch(RandomStream stream, ConstRef<Scalar> A, Ref<Scalar> Y) = 0;
+  virtual void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Ref<Scalar> Y) = 0;
 
   /// Two such sketches and total(0) = |A|_F^2, which a CPU takes in one pass.
-  virtual void sketch_twice(ConstRef<Scalar> A, RandomStream y_stream, Ref<Scalar> Y,
+  virtual void sketch_twice(DenseRef<Scalar> A, RandomStream y_stream, Ref<Scalar> Y,
                             RandomStream z_stream, Ref<Scalar> Z, Ref<double> total) = 0;
 
   /// Omega itself.
@@ -76,7 +79,7 @@ class Kernels : public Interface {
   virtual void row_squares(ConstRef<Scalar> X, double scale, Ref<double> squares) = 0;
 
   /// total(0) = |scale X|_F^2, likewise.
-  virtual void sum_squares(ConstRef<Scalar> X, double scale, Ref<double> total) = 0;
+  virtual void sum_squares(DenseRef<Scalar> X, double scale, Ref<double> total) = 0;
 };
 
 /// Our kernels on sparse matrices. None waits.
@@ -93,6 +96,20 @@ class SparseKernels : public Interface {
 
   /// Y = A X.
   virtual void multiply(const CompressedRows<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) = 0;
+
+  /// sums(i) = weight times the sum of A(i, :) - conj(shifts(i)), zeros included. Each entry is
+  /// shifted first.
+  virtual void shifted_row_sums(const CompressedRows<Scalar>& A, ConstRef<Scalar> shifts,
+                                double weight, Ref<Scalar> sums) = 0;
+
+  /// Sets shifts(i) to zero unless row i is over half full, and writes the offsets of a matrix in
+  /// which every row that keeps its shift is full.
+  virtual void plan_full_rows(const CompressedRows<Scalar>& A, Ref<Scalar> shifts,
+                              Index* offsets) = 0;
+
+  /// Writes that matrix, with conj(shifts(i)) taken from all of row i.
+  virtual void shift_full_rows(const CompressedRows<Scalar>& A, ConstRef<Scalar> shifts,
+                               const Index* offsets, std::int32_t* columns, Scalar* values) = 0;
 };
 
 template <class Real>

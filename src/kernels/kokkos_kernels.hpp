@@ -9,6 +9,7 @@
 #include "kernels/kernels.hpp"
 #include "kernels/moments.hpp"
 #include "kernels/random.hpp"
+#include "kernels/sparse_centering.hpp"
 #include "kernels/sparse_matrix.hpp"
 #include "kernels/sparse_sketch.hpp"
 #include "kernels/squares.hpp"
@@ -28,6 +29,7 @@ class KernelsOn final : public Kernels<Scalar> {
   void zero(Out X) override { kernel::identity(exec_, X.rows(), X); }
   void identity(Index first, Out X) override { kernel::identity(exec_, first, X); }
   void copy(In from, Out to) override { kernel::copy(exec_, from, to); }
+  void subtract(In X, In Y, Out to) override { kernel::subtract(exec_, X, Y, to); }
   void copy_upper(In from, Index offset, Out to) override {
     kernel::copy_upper(exec_, from, offset, to);
   }
@@ -47,10 +49,10 @@ class KernelsOn final : public Kernels<Scalar> {
   void gaussian(RandomStream stream, Index first, Out G) override {
     kernel::gaussian(exec_, stream, first, G);
   }
-  void sparse_sketch(RandomStream stream, In A, Out Y) override {
+  void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Out Y) override {
     kernel::sparse_sketch(exec_, scratch_, stream, A, Y);
   }
-  void sketch_twice(In A, RandomStream y_stream, Out Y, RandomStream z_stream, Out Z,
+  void sketch_twice(DenseRef<Scalar> A, RandomStream y_stream, Out Y, RandomStream z_stream, Out Z,
                     Ref<double> total) override {
     kernel::sketch_twice(exec_, scratch_, A, y_stream, Y, z_stream, Z, total);
   }
@@ -60,7 +62,7 @@ class KernelsOn final : public Kernels<Scalar> {
   void row_squares(In X, double scale, Ref<double> squares) override {
     kernel::row_squares(exec_, scratch_, X, scale, squares);
   }
-  void sum_squares(In X, double scale, Ref<double> total) override {
+  void sum_squares(DenseRef<Scalar> X, double scale, Ref<double> total) override {
     kernel::sum_squares(exec_, scratch_, X, scale, total);
   }
 
@@ -84,6 +86,17 @@ class SparseKernelsOn final : public SparseKernels<Scalar> {
   }
   void multiply(const Rows& A, ConstRef<Scalar> X, Ref<Scalar> Y) override {
     kernel::sparse_multiply(exec_, scratch_, A, X, Y);
+  }
+  void shifted_row_sums(const Rows& A, ConstRef<Scalar> shifts, double weight,
+                        Ref<Scalar> sums) override {
+    kernel::shifted_row_sums(exec_, A, shifts, weight, sums);
+  }
+  void plan_full_rows(const Rows& A, Ref<Scalar> shifts, Index* offsets) override {
+    kernel::plan_full_rows(exec_, scratch_, A, shifts, offsets);
+  }
+  void shift_full_rows(const Rows& A, ConstRef<Scalar> shifts, const Index* offsets,
+                       std::int32_t* columns, Scalar* values) override {
+    kernel::shift_full_rows(exec_, A, shifts, offsets, columns, values);
   }
 
  private:

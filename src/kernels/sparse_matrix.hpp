@@ -8,6 +8,7 @@
 
 #include "base/scalar.hpp"
 #include "base/scratch.hpp"
+#include "kernels/compensated_sum.hpp"
 #include "kernels/entrywise.hpp"
 #include "kernels/for_each.hpp"
 
@@ -53,6 +54,34 @@ KOKKOS_INLINE_FUNCTION void sort_by_key(Index* keys, std::int32_t* rows, Index c
   }
 }
 
+/// totals[i] = the sum of the counts before i. The two may be the same array. Kokkos's own scan
+/// would not run on a thread that Kokkos did not start.
+template <class Exec>
+void running_totals(const Exec& exec, Scratch& scratch, const Index* counts, Index size,
+                    Index* totals) {
+  constexpr Index run = 256;
+  const Index runs = ceil_div(size, run);
+  const Scratch::Frame frame(scratch);
+  Index* const before = scratch.take<Index>(runs, 1).data();
+  if (runs > 1) {
+    for_each(
+        exec, "rangeholder::sparse::run_totals", runs, size, RANGEHOLDER_LAMBDA(Index r) {
+          before[r] = 0;
+          for (Index i = r * run; i < lesser((r + 1) * run, size); ++i) before[r] += counts[i];
+        });
+    running_totals(exec, scratch, before, runs, before);
+  }
+  for_each(
+      exec, "rangeholder::sparse::offsets", runs, size, RANGEHOLDER_LAMBDA(Index r) {
+        Index total = r == 0 ? 0 : before[r];
+        for (Index i = r * run; i < lesser((r + 1) * run, size); ++i) {
+          const Index count = counts[i];
+          totals[i] = total;
+          total += count;
+        }
+      });
+}
+
 // Atomics place the entries in any order. Sorting each row by where they came from undoes that.
 template <class Exec, class Scalar>
 void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
@@ -66,13 +95,7 @@ void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A
   for_each(
       exec, "rangeholder::sparse::count", A.entries, A.entries,
       RANGEHOLDER_LAMBDA(Index p) { Kokkos::atomic_add(&counts[A.columns[p]], Index{1}); });
-  Kokkos::parallel_scan(
-      "rangeholder::sparse::offsets",
-      Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, A.cols + 1),
-      RANGEHOLDER_LAMBDA(Index j, Index & sum, bool last_pass) {
-        if (last_pass) offsets[j] = sum;
-        sum += counts[j];
-      });
+  running_totals(exec, scratch, counts, A.cols + 1, offsets);
   for_each(
       exec, "rangeholder::sparse::place", A.rows, A.entries, RANGEHOLDER_LAMBDA(Index i) {
         for (Index p = A.offsets[i]; p < A.offsets[i + 1]; ++p) {
@@ -115,7 +138,7 @@ void sparse_multiply(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> 
           const Index i = item / (width / lanes);
           const Index lane = item % (width / lanes);
           const Index end = A.offsets[i + 1];
-          Kokkos::Array<Wide<Scalar>, lanes> total{};
+          Kokkos::Array<CompensatedSum<Wide<Scalar>>, lanes> total{};
           for (Index start = A.offsets[i]; start < end; start += run) {
             Kokkos::Array<Wide<Scalar>, lanes> sum{};
             for (Index p = start; p < lesser(start + run, end); ++p) {
@@ -123,10 +146,10 @@ void sparse_multiply(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> 
               const Scalar* const x = packed.data() + A.columns[p] * width + lane;
               for (Index c = 0; c < lanes; ++c) sum[c] += a * Wide<Scalar>(x[c]);
             }
-            for (Index c = 0; c < lanes; ++c) total[c] += sum[c];
+            for (Index c = 0; c < lanes; ++c) total[c].add(sum[c]);
           }
           for (Index c = 0; c < lanes && lane + c < count; ++c)
-            Y(i, first + lane + c) = narrowed<Scalar>(total[c]);
+            Y(i, first + lane + c) = narrowed<Scalar>(total[c].value());
         });
   }
 }

@@ -59,7 +59,7 @@ KOKKOS_INLINE_FUNCTION std::uint32_t next_in_column(ConstRef<std::uint32_t> patt
 /// 32 adjacent rows at once, and the warps that need the same rows run together and share the
 /// cache.
 template <class Exec, class Scalar>
-void gather_sketch(const Exec& exec, Scratch& scratch, ConstRef<Scalar> A,
+void gather_sketch(const Exec& exec, Scratch& scratch, DenseRef<Scalar> A,
                    ConstRef<std::uint32_t> pattern, Ref<Scalar> Y) {
   const Index n = A.cols();
   const Index group = Y.cols() / sketch_nonzeros;
@@ -72,7 +72,7 @@ void gather_sketch(const Exec& exec, Scratch& scratch, ConstRef<Scalar> A,
                             : next_in_column(pattern, s, s * group + j - n, 0);
       });
   // With a row-major A, neighbours share a row instead, and read it at about the same pace.
-  const Index warp = A.row_stride() == 1 ? 32 : 1;
+  const Index warp = A.stored.row_stride() == 1 ? 32 : 1;
   for_each(
       exec, "rangeholder::sketch::gather", ceil_div(A.rows(), warp) * warp * Y.cols(), A.rows() * n,
       RANGEHOLDER_LAMBDA(Index item) {
@@ -92,7 +92,7 @@ void gather_sketch(const Exec& exec, Scratch& scratch, ConstRef<Scalar> A,
 }
 
 template <class Exec, class Scalar>
-void sparse_sketch(const Exec& exec, Scratch& scratch, RandomStream stream, ConstRef<Scalar> A,
+void sparse_sketch(const Exec& exec, Scratch& scratch, RandomStream stream, DenseRef<Scalar> A,
                    Ref<Scalar> Y) {
   if (Y.empty()) return;
   const Scratch::Frame frame(scratch);
@@ -106,7 +106,7 @@ void sparse_sketch(const Exec& exec, Scratch& scratch, RandomStream stream, Cons
 }
 
 template <class Exec, class Scalar>
-void sketch_twice(const Exec& exec, Scratch& scratch, ConstRef<Scalar> A, RandomStream y_stream,
+void sketch_twice(const Exec& exec, Scratch& scratch, DenseRef<Scalar> A, RandomStream y_stream,
                   Ref<Scalar> Y, RandomStream z_stream, Ref<Scalar> Z, Ref<double> total) {
   if constexpr (runs_on_host<Exec>) {
     const Scratch::Frame frame(scratch);

@@ -19,7 +19,7 @@ struct Tiles {
   static constexpr int wide = 4 / parts;
 
   RANGEHOLDER_ALWAYS_INLINE static void load(Vector& v, const T* from) {
-    std::memcpy(&v, from, bytes);
+    v = *reinterpret_cast<const typename tpl::VectorOf<T, bytes>::unaligned*>(from);
   }
 
   /// to = -i v.

@@ -63,11 +63,16 @@ SparsePair<Scalar>::SparsePair(Backend& backend, const CompressedRows<Scalar>& A
 
 template <class Scalar>
 Operand<Scalar> SparsePair<Scalar>::operand(Backend& backend) const {
-  return {plain_.matrix.rows, plain_.matrix.cols, std::nullopt,
+  return {plain_.matrix.rows,
+          plain_.matrix.cols,
+          std::nullopt,
           [this, &backend](bool adjoint, ConstRef<Scalar> X, Ref<Scalar> Y) {
             backend.sparse_kernels<Scalar>().multiply((adjoint ? adjoint_ : plain_).matrix, X, Y);
           },
-          [this] { return StatedNorm{norm_}; }};
+          [this] { return StatedNorm{norm_}; },
+          {},
+          &plain_.matrix,
+          &adjoint_.matrix};
 }
 
 #define RANGEHOLDER_INSTANTIATE(Scalar) template class SparsePair<Scalar>;

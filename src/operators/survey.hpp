@@ -32,9 +32,27 @@ Operand<Scalar> guarded(Backend& backend, const char* call, const Operand<Scalar
 }
 
 struct Survey {
-  Magnitude norm;  ///< An estimate from 8 random columns.
-  double noise;    ///< The rounding error of a product, relative to that.
+  Magnitude norm;            ///< An estimate from 8 random columns.
+  double noise;              ///< The rounding error of a product, relative to that.
+  double adjoint_noise = 0;  ///< The same for a product of the adjoint with A's own range.
 };
+
+/// Given Y = A X, how far X^H (A^H Y) is from Y^H Y, relative to that. Such a Y is what the adjoint
+/// will meet, and unlike a random one it can make all the terms of a sum alike. Y is overwritten.
+template <class Scalar>
+double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) {
+  auto& kernels = backend.kernels<Scalar>();
+  const Scratch::Frame frame(backend.scratch());
+  const Magnitude size = frobenius_norm(backend, Y);
+  if (size.fraction == 0) return 0;
+  const auto W = backend.scratch().take<Scalar>(A.cols, X.cols());
+  kernels.rescale(Y, -size.exponent, Y);
+  Operands<Scalar>::apply(backend, A, true, Y, W);
+  kernels.rescale(W, -size.exponent, W);
+  const auto gap = take_product(backend, adjoint(Y), Y);
+  subtract_product(backend, adjoint(X), W, gap);
+  return std::sqrt(sum_squares(backend, gap, 1)) / (size.fraction * size.fraction);
+}
 
 /// Rounding is what a product has that is not linear: A (X C) differs from (A X) C by that alone.
 template <class Scalar>
@@ -61,7 +79,8 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
   const double fraction = std::frexp(size.fraction / std::sqrt(columns), &exponent);
   return {{fraction, size.exponent + exponent},
           std::ldexp(defect.fraction / size.fraction, defect.exponent - size.exponent) *
-              std::sqrt(columns / checks)};
+              std::sqrt(columns / checks),
+          adjoint_gap(backend, A, X.col_range(0, checks), Y.col_range(0, checks))};
 }
 
 }  // namespace rangeholder::detail

@@ -25,13 +25,12 @@ inline char blas_letter(Op op) {
 
 /// Calls a routine that takes the arguments of BLAS's gemm.
 template <class Routine, class Scalar>
-void call_gemm(const Routine& routine, Op op_a, Op op_b, double alpha, ConstRef<Scalar> A,
-               ConstRef<Scalar> B, double beta, Ref<Scalar> C) {
-  const Index inner = op_a == Op::none ? A.cols() : A.rows();
-  routine(blas_letter(op_a), blas_letter(op_b), narrow(C.rows()), narrow(C.cols()), narrow(inner),
-          Scalar(static_cast<Real<Scalar>>(alpha)), A.data(), narrow(A.col_stride()), B.data(),
-          narrow(B.col_stride()), Scalar(static_cast<Real<Scalar>>(beta)), C.data(),
-          narrow(C.col_stride()));
+void call_gemm(const Routine& routine, const Gemm<Scalar>& product, double beta, Ref<Scalar> C) {
+  const auto& [op_a, op_b, alpha, A, B] = product;
+  routine(blas_letter(op_a), blas_letter(op_b), narrow(C.rows()), narrow(C.cols()),
+          narrow(product.terms()), Scalar(static_cast<Real<Scalar>>(alpha)), A.data(),
+          narrow(A.col_stride()), B.data(), narrow(B.col_stride()),
+          Scalar(static_cast<Real<Scalar>>(beta)), C.data(), narrow(C.col_stride()));
 }
 
 /// Likewise for trsm, without the arguments that never change.

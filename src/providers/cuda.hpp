@@ -8,6 +8,7 @@
 #include "base/message.hpp"
 #include "providers/blas_arguments.hpp"
 #include "providers/geqrf_panel.hpp"
+#include "providers/polished_svd.hpp"
 #include "tpl/cuda.hpp"
 
 namespace rangeholder::detail {
@@ -22,10 +23,26 @@ class CudaProvider final : public DenseProvider<Scalar> {
 
   std::string description() const override { return "cuda (" + cuda_->description() + ")"; }
 
-  void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
-            Ref<Scalar> C) override {
-    call_gemm([&](auto... arguments) { cuda_->gemm<Scalar>(arguments...); }, op_a, op_b, alpha, A,
-              B, beta, C);
+  void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) override {
+    call_gemm([&](auto... arguments) { cuda_->gemm<Scalar>({}, arguments...); }, product, beta, C);
+  }
+
+  // A GPU has more arithmetic to each byte, so adding up the runs costs it more.
+  Index longest_sum(const Gemm<Scalar>& product) const override {
+    constexpr Index wide = 64;
+    if (std::min(product.height(), product.width()) >= wide) return 4 * longest_plain_sum;
+    return DenseProvider<Scalar>::longest_sum(product);
+  }
+
+  void gemm_by_runs(const Gemm<Scalar>& product, Index run, Ref<Scalar> sums) override {
+    const Index count = product.terms() / run;
+    const auto first = sums.col_range(0, sums.cols() / count);
+    const tpl::Batch batch{narrow(count),
+                           product.op_a == Op::none ? run * product.A.col_stride() : run,
+                           product.op_b == Op::none ? run : run * product.B.col_stride(),
+                           first.cols() * first.col_stride()};
+    call_gemm([&](auto... arguments) { cuda_->gemm<Scalar>(batch, arguments...); },
+              product.part(0, run), 0, first);
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {
@@ -53,8 +70,10 @@ class CudaProvider final : public DenseProvider<Scalar> {
                                                       narrow(std::max(U.col_stride(), M.rows())),
                                                       Vh.data(),
                                                       narrow(std::max(Vh.col_stride(), M.rows()))};
-    solve("cusolverDnXgesvd", cuda_->gesvd_sizes(svd),
-          [&](const tpl::Workspace& work, int* info) { cuda_->gesvd(svd, work, info); });
+    polished_svd(exec_, backend_, M, U, S, Vh, [&] {
+      solve("cusolverDnXgesvd", cuda_->gesvd_sizes(svd),
+            [&](const tpl::Workspace& work, int* info) { cuda_->gesvd(svd, work, info); });
+    });
   }
 
  private:

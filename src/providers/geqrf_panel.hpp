@@ -3,6 +3,7 @@
 // DenseProvider::factor_panel for a provider that has only LAPACK's geqrf, or the like.
 
 #include "backend/backend.hpp"
+#include "dense/long_sums.hpp"
 #include "kernels/equilibrate.hpp"
 #include "kernels/triangular.hpp"
 
@@ -10,17 +11,15 @@ namespace rangeholder::detail {
 
 namespace kernel {
 
-/// Dependent columns can shrink until their squares underflow, which spoils tau. This restores
-/// 2 Re tau = |tau|^2 v^H v, and so an orthonormal Q; what it adds to the residual is as tiny as
-/// they.
+/// A vendor's norm of a column is wrong if its squares underflow, or if it adds many equal ones
+/// from end to end, and then so is tau. This restores 2 Re tau = |tau|^2 v^H v, given each v^H v,
+/// and so an orthonormal Q. What it adds to the residual is no more than that error was.
 template <class Exec, class Scalar>
-void mend_underflow(const Exec& exec, ConstRef<Scalar> R, ConstRef<Scalar> G, Ref<Scalar> tau) {
-  constexpr double tiny = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p-40 : 0x1p-400;
+void mend_tau(const Exec& exec, ConstRef<double> squares, Ref<Scalar> tau) {
   for_each(
       exec, "rangeholder::panel::mend", tau.rows(), tau.rows(), RANGEHOLDER_LAMBDA(Index j) {
-        const double size = squared_modulus(tau(j, 0)) * real_part(G(j, j));
-        if (size > 0 && largest_part(R(j, j)) < tiny)
-          tau(j, 0) = times(tau(j, 0), 2 * real_part(tau(j, 0)), 1 / size);
+        const double size = squared_modulus(tau(j, 0)) * squares(j, 0);
+        if (size > 0) tau(j, 0) = times(tau(j, 0), 2 * real_part(tau(j, 0)), 1 / size);
       });
 }
 
@@ -44,11 +43,13 @@ void factor_with_geqrf(const Exec& exec, Backend& backend, Ref<Scalar> Y, Ref<Sc
   const auto top = Y.row_range(0, n);
   const auto saved = scratch.take<Scalar>(n, n);
   const auto G = scratch.take<Scalar>(n, n);
+  const auto squares = scratch.take<double>(n, 1);
   auto& kernels = backend.kernels<Scalar>();
   kernels.copy(top, saved);
   kernels.make_unit_lower(0, Y);
-  backend.provider<Scalar>().gemm(Op::adjoint, Op::none, 1, Y, Y, 0, G);
-  kernel::mend_underflow(exec, saved, G, tau);
+  gemm_in_runs(backend, {Op::adjoint, Op::none, 1, Y, Y}, 0, G);
+  kernels.row_squares(Y.transposed(), 1, squares);
+  kernel::mend_tau(exec, squares, tau);
   kernels.copy(saved, top);
   kernel::scale_columns(exec, scales, true, Y);
   kernel::triangular_factor(exec, tau, G, saved, T);

@@ -19,23 +19,17 @@ class HostProducts {
  public:
   explicit HostProducts(Threads threads) : threads_(std::move(threads)) {}
 
-  void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
-            Ref<Scalar> C) {
-    if (!is_complex<Scalar> && op_a == Op::none && A.rows() == 1 && A.col_stride() == 1) {
-      // A lone row is also a column, and some BLAS would sum along it from end to end.
-      op_a = Op::transpose;
-      A = {A.data(), A.cols(), 1, 1, A.cols()};
-    }
-    const bool conjugates = op_a == Op::adjoint || (op_a == Op::transpose && !is_complex<Scalar>);
-    const bool plain = op_b == Op::none && (op_a == Op::none || conjugates);
-    const bool is_long = A.rows() * parts<Scalar> >= kernel::least_vector_rows<T>;
-    if (plain && is_thin(A.cols(), B.cols()) && is_long) {
-      return conjugates ? dots(alpha, A, B, beta, C) : combine(alpha, A, B, beta, C);
-    }
-    if (plain && A.rows() * A.cols() * B.cols() <= 256)
-      return tiny(conjugates, alpha, A, B, beta, C);
-    call_gemm([](auto... arguments) { tpl::gemm(arguments...); }, op_a, op_b, alpha, A, B, beta, C);
+  void gemm(Gemm<Scalar> product, double beta, Ref<Scalar> C) {
+    const Route route = choose(product);
+    const auto& [op_a, op_b, alpha, A, B] = product;
+    if (route == Route::dots) return dots(alpha, A, B, beta, C);
+    if (route == Route::combine) return combine(alpha, A, B, beta, C);
+    if (route == Route::tiny) return tiny(op_a != Op::none, alpha, A, B, beta, C);
+    call_gemm([](auto... arguments) { tpl::gemm(arguments...); }, product, beta, C);
   }
+
+  /// Whether our own dot products take it. They add short runs, and add those up in double.
+  static bool sums_in_runs(Gemm<Scalar> product) { return choose(product) == Route::dots; }
 
   /// x = factor x, for one column.
   void scale(Scalar factor, Ref<Scalar> x) const {
@@ -49,6 +43,26 @@ class HostProducts {
   }
 
  private:
+  enum class Route { dots, combine, tiny, blas };
+
+  /// It may restate the product.
+  static Route choose(Gemm<Scalar>& product) {
+    auto& [op_a, op_b, alpha, A, B] = product;
+    if (!is_complex<Scalar> && op_a == Op::none && A.rows() == 1 && A.col_stride() == 1) {
+      op_a = Op::transpose;  // A lone row is also a column.
+      A = {A.data(), A.cols(), 1, 1, A.cols()};
+    }
+    const bool conjugates = op_a == Op::adjoint || (op_a == Op::transpose && !is_complex<Scalar>);
+    if (op_b != Op::none || (op_a != Op::none && !conjugates)) return Route::blas;
+    const bool is_long = A.rows() * parts<Scalar> >= kernel::least_vector_rows<T>;
+    // BLAS shares out the entries of a product, and so has too few here for its threads.
+    const bool few_entries =
+        conjugates && std::max(A.cols(), B.cols()) <= 32 && A.rows() > longest_plain_sum / 4;
+    if ((is_thin(A.cols(), B.cols()) || few_entries) && is_long)
+      return conjugates ? Route::dots : Route::combine;
+    return A.rows() * A.cols() * B.cols() <= 256 ? Route::tiny : Route::blas;
+  }
+
   /// For a long matrix of `a` columns, and `b` columns in the other factor.
   static bool is_thin(Index a, Index b) { return std::min(a, b) <= 16 && std::max(a, b) <= 256; }
 

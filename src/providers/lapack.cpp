@@ -11,13 +11,18 @@ namespace {
 template <class Scalar>
 class LapackProvider final : public DenseProvider<Scalar> {
  public:
-  explicit LapackProvider(const Threads& threads) : products_(threads) {}
+  explicit LapackProvider(Backend& backend)
+      : products_(backend.threads()), panel_(backend, products_) {}
 
   std::string description() const override { return "lapack (" + tpl::blas_library() + ")"; }
 
-  void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
-            Ref<Scalar> C) override {
-    products_.gemm(op_a, op_b, alpha, A, B, beta, C);
+  void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) override {
+    products_.gemm(product, beta, C);
+  }
+  Index longest_sum(const Gemm<Scalar>& product) const override {
+    constexpr Index runs = 128;
+    if (HostProducts<Scalar>::sums_in_runs(product)) return runs * longest_plain_sum;
+    return DenseProvider<Scalar>::longest_sum(product);
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override { panel_.factor(Y, T); }
@@ -47,14 +52,14 @@ class LapackProvider final : public DenseProvider<Scalar> {
   std::vector<Scalar> padded_;
   tpl::SvdWork<Scalar> svd_work_;
   HostProducts<Scalar> products_;
-  RecursivePanel<Scalar> panel_{products_};
+  RecursivePanel<Scalar> panel_;
 };
 
 }  // namespace
 
-PerScalar<DenseProvider> make_lapack_providers(const Threads& threads) {
+PerScalar<DenseProvider> make_lapack_providers(Backend& backend) {
   return PerScalar<DenseProvider>(
-      [&](auto scalar) { return std::make_unique<LapackProvider<decltype(scalar)>>(threads); });
+      [&](auto scalar) { return std::make_unique<LapackProvider<decltype(scalar)>>(backend); });
 }
 
 }  // namespace rangeholder::detail

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "backend/provider.hpp"
-#include "base/scalar.hpp"
-#include "base/threads.hpp"
+#include "backend/backend.hpp"
 
 namespace rangeholder::detail {
 
-/// BLAS and LAPACK, on host memory. BLAS has its own threads; our thin products use these.
-PerScalar<DenseProvider> make_lapack_providers(const Threads& threads);
+/// BLAS and LAPACK, on host memory. BLAS has its own threads; our thin products use the backend's.
+PerScalar<DenseProvider> make_lapack_providers(Backend& backend);
 
 }  // namespace rangeholder::detail

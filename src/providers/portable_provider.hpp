@@ -17,18 +17,15 @@ class PortableProvider final : public DenseProvider<Scalar> {
 
   std::string description() const override { return "portable (Kokkos Kernels)"; }
 
-  void gemm(Op op_a, Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta,
-            Ref<Scalar> C) override {
-    // Kernels sums each entry from end to end, which for long sums rounds worse than BLAS.
-    const Index inner = op_a == Op::none ? A.cols() : A.rows();
-    const Index step = std::max<Index>(256, inner / 256);
+  void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) override {
     if (beta == 0) backend_.kernels<Scalar>().zero(C);  // Some of its forms read C regardless.
-    for (Index first = 0; first < inner; first += step) {
-      const Index last = std::min(inner, first + step);
-      call_gemm([&](auto... arguments) { tpl::kernels_gemm(exec_, arguments...); }, op_a, op_b,
-                alpha, op_a == Op::none ? A.col_range(first, last) : A.row_range(first, last),
-                op_b == Op::none ? B.row_range(first, last) : B.col_range(first, last), 1, C);
-    }
+    const tpl::FullTeams full;
+    call_gemm([&](auto... arguments) { tpl::kernels_gemm(exec_, arguments...); }, product, 1, C);
+  }
+
+  // Kernels always sums each entry from end to end, and is too slow for shorter runs to show.
+  Index longest_sum(const Gemm<Scalar>& /*product*/) const override {
+    return longest_plain_sum / 4;
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "dense/long_sums.hpp"
 #include "kernels/reflector.hpp"
 #include "providers/host_products.hpp"
 
@@ -17,7 +18,8 @@ class RecursivePanel {
   using Matrix = Ref<Scalar>;
 
  public:
-  explicit RecursivePanel(HostProducts<Scalar>& products) : products_(products) {}
+  RecursivePanel(Backend& backend, HostProducts<Scalar>& products)
+      : backend_(backend), products_(products) {}
 
   void factor(Matrix Y, Matrix T) {
     const Index n = Y.cols();
@@ -51,17 +53,17 @@ class RecursivePanel {
 
     recurse(V1, T1, R.block(0, 0, n1, n1));
     // Y2 = Y2 - V1 T1^H V1^H Y2, whose top rows are R12.
-    products_.gemm(Op::adjoint, Op::none, 1, V1, Y2, 0, W);
-    products_.gemm(Op::adjoint, Op::none, 1, T1, W, 0, Z);
-    products_.gemm(Op::none, Op::none, -1, V1, Z, 1, Y2);
+    gemm_in_runs(backend_, {Op::adjoint, Op::none, 1, V1, Y2}, 0, W);
+    gemm_in_runs(backend_, {Op::adjoint, Op::none, 1, T1, W}, 0, Z);
+    gemm_in_runs(backend_, {Op::none, Op::none, -1, V1, Z}, 1, Y2);
     for (Index j = 0; j < n2; ++j) {
       for (Index i = 0; i < n1; ++i) R(i, n1 + j) = std::exchange(Y2(i, j), Scalar(0));
     }
     recurse(V2, T2, R.block(n1, n1, n2, n2));
     // T12 = -T1 (V1^H V2) T2.
-    products_.gemm(Op::adjoint, Op::none, 1, V1.row_range(n1, m), V2, 0, W);
-    products_.gemm(Op::none, Op::none, 1, T1, W, 0, Z);
-    products_.gemm(Op::none, Op::none, -1, Z, T2, 0, T.block(0, n1, n1, n2));
+    gemm_in_runs(backend_, {Op::adjoint, Op::none, 1, V1.row_range(n1, m), V2}, 0, W);
+    gemm_in_runs(backend_, {Op::none, Op::none, 1, T1, W}, 0, Z);
+    gemm_in_runs(backend_, {Op::none, Op::none, -1, Z, T2}, 0, T.block(0, n1, n1, n2));
   }
 
   /// LAPACK's larfg, which is left the columns whose squares could overflow or underflow.
@@ -69,7 +71,7 @@ class RecursivePanel {
     constexpr double safe = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p70 : 0x1p900;
     const Matrix x = y.row_range(1, y.rows());
     Scalar dot(0);
-    if (!x.empty()) products_.gemm(Op::adjoint, Op::none, 1, x, x, 0, Matrix(&dot, 1, 1));
+    if (!x.empty()) gemm_in_runs(backend_, {Op::adjoint, Op::none, 1, x, x}, 0, Matrix(&dot, 1, 1));
     beta = std::exchange(y(0, 0), Scalar(1));
     const double below = real_part(dot);
     if (below > 1 / safe && below + squared_modulus(beta) < safe) {
@@ -82,6 +84,7 @@ class RecursivePanel {
     }
   }
 
+  Backend& backend_;
   HostProducts<Scalar>& products_;
   std::vector<Scalar> store_;
   Matrix work_;

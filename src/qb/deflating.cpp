@@ -27,13 +27,6 @@ Index next_width(const Job& job, const ErrorCurve& curve, double goal, Index ran
   return std::min(width, job.limit - rank);
 }
 
-/// Penke and Herten's overlap lost to a single queue below 4096.
-Panel panel_choice(const Job& job) {
-  if (job.options.panel != Panel::automatic) return job.options.panel;
-  const bool large = !job.backend.queue().on_host() && job.full_rank() >= 4096;
-  return large ? Panel::host_overlapped : Panel::device;
-}
-
 /// The rows of a sample's R that stand above its own rounding, and at least one. Reflectors made of
 /// that noise remove nothing, and on nearly constant data they round badly themselves.
 template <class Scalar>
@@ -63,7 +56,7 @@ void add_block(const Job& job, Source source, ConstRef<Scalar> A, Index k, Index
       source == Source::own_columns ? 0 : job.options.power_iterations.value_or(0);
   deflate_sample(job, dense_operand(trailing), k, basis, iterations, Y);
   typename Reflectors<Scalar>::FactorPanel on_host;
-  if (panel_choice(job) != Panel::device) {
+  if (job.options.panel == Panel::host || job.options.panel == Panel::host_overlapped) {
     on_host = [&](Ref<Scalar> panel, Ref<Scalar> T) { factor_on_host(backend, panel, T, update); };
   }
   if (job.fixed_rank || source == Source::own_columns) {
@@ -91,7 +84,7 @@ bool deflate_to(const Job& job, double goal, Source source, Ref<Scalar> A,
     const Index next = basis.size();
     const auto update = [&] { basis.apply_adjoint(job.backend, A, k); };  // A[k:, :] = H^H A[k:, :]
     const bool needs_more = next < job.limit && (job.fixed_rank || curve.rank_for(goal) > next);
-    if (needs_more && panel_choice(job) == Panel::host_overlapped) {
+    if (needs_more && job.options.panel == Panel::host_overlapped) {
       add(update);
     } else {
       update();
@@ -109,9 +102,9 @@ Verdict judge(const Job& job, Status status, Index rank, const ErrorCurve& curve
   const double trailing = curve.error(rank);
   const double at_most = rounding.error_at_most(trailing);
   if (at_most - trailing <= 0.045 * trailing + 18 * job.eps) {
-    return {status, rank, trailing, ErrorKind::measured, at_most};
+    return {status, rank, trailing, ErrorKind::measured, at_most, trailing, Method::deflating};
   }
-  return {status, rank, at_most, ErrorKind::bound, at_most};
+  return {status, rank, at_most, ErrorKind::bound, at_most, trailing, Method::deflating};
 }
 
 /// Deflates X = Q^H A until there is a verdict, or random samples have run out of columns.

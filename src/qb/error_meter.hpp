@@ -6,6 +6,7 @@
 #include <rangeholder/errors.hpp>
 
 #include "base/message.hpp"
+#include "dense/tiles.hpp"
 #include "qb/probe.hpp"
 #include "qb/projection.hpp"
 
@@ -28,12 +29,19 @@ class ErrorMeter {
     if (probe != nullptr) {
       add_columns(probe->G, take_copy(job.backend, probe->Z));
       weight_ = probe->weight;
+    } else if (A.dense && job.is_thin()) {
+      // The identity is then a better probe than random columns, and no dearer.
+      weight_ = whole_ = 1;
+      captured_ = job.squares(factors.right);
+      residual_ = by_tiles(*A.dense);
+      is_exact_ = true;
     } else {
       probe_up_to(32);
     }
   }
 
   Interval probed() const {
+    if (is_exact_) return exactly(residual_);
     return with_rounding(probe_interval(std::sqrt(residual_ / weight_), columns_ * parts<Scalar>));
   }
 
@@ -42,7 +50,9 @@ class ErrorMeter {
   /// usual.
   double slack() const {
     const double defect = (whole_ - captured_ - residual_) / weight_;
-    if (!A_.dense && std::abs(defect) > 0.01 + 100 * job_.subtraction_slack()) {
+    const double end_to_end =
+        static_cast<double>(job_.rows) * job_.eps;  // A user's sums may be so.
+    if (!A_.dense && std::abs(defect) > 0.01 + 100 * job_.subtraction_slack() + end_to_end) {
       throw InvalidArgument(
           message(job_.call, "the operator's apply_adjoint is not the adjoint of its apply"));
     }
@@ -62,16 +72,17 @@ class ErrorMeter {
 
   /// Whether `sharpen` can give the error to rounding.
   static bool can_be_exact(const Operand<Scalar>& A) {
-    return A.dense || A.cols.size <= most_degrees;
+    return A.dense || std::min(A.rows.size, A.cols.size) <= most_degrees;
   }
 
   /// Narrows the interval until it is `enough`. An operator is applied to `budget` columns at most.
   Interval sharpen(Index budget, const std::function<bool(const Interval&)>& enough) {
-    while (!enough(probed())) {
+    while (!is_exact_ && !enough(probed())) {
       const Index degrees = 4 * columns_ * parts<Scalar>;
       if (A_.dense) return exactly(by_tiles(*A_.dense));
       if (degrees > std::min(budget, most_degrees)) break;
       if (job_.cols <= degrees) return exactly(by_columns());
+      if (job_.rows <= degrees) return exactly(by_rows());
       probe_up_to(degrees);
     }
     return probed();
@@ -128,31 +139,31 @@ class ErrorMeter {
     return squares;
   }
 
-  double by_tiles(ConstRef<Scalar> A) const {
-    double squares = own_tiles(A.local(), factors_.left.Q.local(), factors_.right.local());
-    combine_squares(job_.backend, true, &squares, 1);
+  /// The same from the shorter side of a wide operator. The residual's adjoint is conjugated, since
+  /// BLAS cannot conjugate `right` without transposing it.
+  double by_rows() const {
+    Backend& backend = job_.backend;
+    auto& kernels = backend.kernels<Scalar>();
+    double squares = 0;
+    job_.in_slices(A_, job_.rows, [&](Index first, Index width) {
+      const auto I = backend.scratch().take<Scalar>(A_.rows, width);
+      const auto Z = backend.scratch().take<Scalar>(A_.cols, width);
+      kernels.identity(first, I);
+      job_.apply_adjoint(A_, I, Z);
+      const auto W = factors_.left.take_adjoint_times(backend, I, factors_.right.rows());
+      kernels.conjugate(Z, Z);
+      kernels.conjugate(W, W);
+      subtract_product(backend, factors_.right.transposed(), W, Z);
+      squares += job_.squares(Z);
+    });
     return squares;
   }
 
-  double own_tiles(ConstRef<Scalar> A, ConstRef<Scalar> left, ConstRef<Scalar> right) const {
-    if (A.empty()) return 0;
-    const Backend::Joined alone(job_.backend, nullptr);
-    const Index tile_entries = std::max<Index>(64 * (A.rows() + A.cols()), 1 << 16);
-    const Index tile_rows = std::min(A.rows(), static_cast<Index>(std::sqrt(tile_entries)));
-    const Index tile_cols = tile_entries / tile_rows;
-    double squares = 0;
-    for (Index j = 0; j < A.cols(); j += tile_cols) {
-      const Index cols = std::min(tile_cols, A.cols() - j);
-      for (Index i = 0; i < A.rows(); i += tile_entries / cols) {
-        const Index rows = std::min(tile_entries / cols, A.rows() - i);
-        const Scratch::Frame frame(job_.backend.scratch());
-        const auto tile = take_copy(job_.backend, A.block(i, j, rows, cols));
-        subtract_product(job_.backend, left.row_range(i, i + rows), right.col_range(j, j + cols),
-                         tile);
-        squares += job_.squares(tile);
-      }
-    }
-    return squares;
+  double by_tiles(const DenseRef<Scalar>& A) const {
+    double squares = residual_squares(job_.backend, A.local(), factors_.left.Q.local(),
+                                      factors_.right.local(), std::ldexp(1.0, -job_.norm.exponent));
+    combine_squares(job_.backend, true, &squares, 1);
+    return squares / (job_.norm.fraction * job_.norm.fraction);
   }
 
   const Job& job_;
@@ -160,6 +171,7 @@ class ErrorMeter {
   Factors<Scalar> factors_;
   RandomStream stream_;
   Index columns_ = 0;
+  bool is_exact_ = false;
   double weight_ = 0;
   double whole_ = 0;     // |A G|^2
   double captured_ = 0;  // |right G|^2

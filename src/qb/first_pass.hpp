@@ -25,17 +25,17 @@ struct FirstPass {
   FirstPass() = default;
 
   /// It comes before the job has a norm.
-  FirstPass(const Job& job, ConstRef<Scalar> A) {
+  FirstPass(const Job& job, const DenseRef<Scalar>& A) {
     const Index count =
         std::min({first_sketch_samples, job.handover_rank(), oversampled(job.limit)});
-    if (!job.backend.queue().on_host() || !everywhere(job.backend, has_blas_layout(A)) ||
-        count < 32 || !Sampler<Scalar>::is_sparse(job, A, count))
+    if (!job.backend.queue().on_host() || !everywhere(job.backend, has_blas_layout(A.stored)) ||
+        count < 32 || !Sampler<Scalar>::is_sparse(job, A.stored, count))
       return;
     Scratch& scratch = job.backend.scratch();
     auto& kernels = job.backend.kernels<Scalar>();
-    const auto Y = scratch.take<Scalar>(A.row_axis(), Sampler<Scalar>::sketch_width(count));
-    const auto G = scratch.take<Scalar>(A.col_axis(), 32 / parts<Scalar>);
-    const auto Z = scratch.take<Scalar>(A.row_axis(), G.cols());
+    const auto Y = scratch.take<Scalar>(A.stored.row_axis(), Sampler<Scalar>::sketch_width(count));
+    const auto G = scratch.take<Scalar>(A.stored.col_axis(), 32 / parts<Scalar>);
+    const auto Z = scratch.take<Scalar>(A.stored.row_axis(), G.cols());
     const auto total = scratch.take<double>(1, 1);
     kernels.sparse_signs(job.stream(estimate_stream), G);
     kernels.sketch_twice(A, job.stream(sketch_stream), Y, job.stream(estimate_stream), Z, total);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "dense/long_sums.hpp"
 #include "dense/norms.hpp"
 
 namespace rangeholder::detail {
@@ -38,6 +39,8 @@ struct Verdict {
   ErrorKind kind;
   double at_most;     ///< The error with every allowance added: what met the tolerance, or did not.
   double likely = 0;  ///< The best guess, where `error` is only a bound.
+  Method method = Method::sampling;
+  Index needed_rank = 0;  ///< A forecast, where memory ran short.
 };
 
 /// The random streams of one job. Sketches count up from the last.
@@ -62,12 +65,16 @@ struct Job {
   Index least = 0;        ///< The rank already found, which is not to be given up.
   Index limit = 0;        ///< The largest rank allowed, and the one wanted if the rank is fixed.
   double error_unit = 1;  ///< Turns an error into the target's units.
+  bool short_of_memory = false;  ///< Whether it is memory that sets `limit`.
+  bool may_deflate = false;      ///< Whether a copy of A is allowed, and fits.
   std::uint64_t seed = 0;
   mutable std::uint32_t fresh_streams = 0;
 
   Index full_rank() const { return std::min(rows, cols); }
   /// From here on, deflating costs less than forming Q and then B.
   Index handover_rank() const { return full_rank() / 3; }
+  /// With so few columns or rows, blocks of random samples would be as large as A itself.
+  bool is_thin() const { return handover_rank() < 32; }
   /// Under this relative tolerance, only deflating can be verified.
   double tightest_for_sampling() const { return 200 * eps; }
 
@@ -109,18 +116,19 @@ struct Job {
 
   /// How far |A|^2 - |B|^2 may be from the squared error, for sums of `rows` terms.
   double subtraction_slack() const {
-    return 4 * std::sqrt(static_cast<double>(rows)) * eps * norm_doubt + 2 * product_noise;
+    return usual_slack(rows, eps) * norm_doubt + 2 * product_noise;
   }
 
   /// What a relative target is relative to, given |B|^2 and the error of Q B. Where the norm is
   /// only estimated, this is a lower bound on it.
   double unit(double b_squares, const Interval& error) const {
     if (norm_is_known || absolute) return 1;
-    return std::max(std::sqrt(b_squares + error.low * error.low) - product_noise, 1e-150);
+    return std::max(std::sqrt(b_squares + error.low * error.low) - product_noise, no_unit);
   }
 
   /// An error is `measured` only if all of its interval is close to it.
   Verdict verdict(Status status, Index rank, const Interval& e, double unit = 1) const {
+    if (unit <= no_unit) return {status, rank, HUGE_VAL, ErrorKind::bound, HUGE_VAL, HUGE_VAL};
     const bool tight = std::max(e.high - e.value, e.value - e.low) <= 0.045 * e.low + 18 * eps &&
                        (norm_is_known || absolute || e.high <= 1.02 * e.low + 18 * eps);
     return {status,
@@ -181,6 +189,9 @@ struct Job {
   }
 
  private:
+  /// Stands for a norm that rounding cannot tell from zero. No error relative to it is bounded.
+  static constexpr double no_unit = 1e-150;
+
   double norm_squared() const { return norm.fraction * norm.fraction; }
 };
 

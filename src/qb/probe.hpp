@@ -36,16 +36,16 @@ template <class Scalar>
 struct Probe {
   /// `degrees` is 32, 64 or 128. A sparse G costs one cheap pass over A, and estimates as well as a
   /// Gaussian one, but bounds nothing.
-  Probe(const Job& job, ConstRef<Scalar> A, Index degrees, StreamId id,
+  Probe(const Job& job, const DenseRef<Scalar>& A, Index degrees, StreamId id,
         Sketch kind = Sketch::gaussian)
-      : G(job.backend.scratch().take<Scalar>(A.col_axis(), degrees / parts<Scalar>)),
-        Z(job.backend.scratch().take<Scalar>(A.row_axis(), G.cols())),
+      : G(job.backend.scratch().take<Scalar>(A.stored.col_axis(), degrees / parts<Scalar>)),
+        Z(job.backend.scratch().take<Scalar>(A.stored.row_axis(), G.cols())),
         weight(kind == Sketch::gaussian ? static_cast<double>(G.cols()) : sketch_nonzeros),
         factor(kind == Sketch::gaussian ? probe_factor(degrees) : HUGE_VAL) {
     auto& kernels = job.backend.kernels<Scalar>();
     if (kind == Sketch::gaussian) {
       kernels.gaussian(job.stream(id), 0, G);
-      multiply(job.backend, A, G, Z);
+      job.apply(dense_operand(A), G, Z);
     } else {
       kernels.sparse_signs(job.stream(id), G);
       kernels.sparse_sketch(job.stream(id), A, Z);

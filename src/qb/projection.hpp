@@ -44,12 +44,10 @@ struct Factors {
   ConstRef<Scalar> right;
 };
 
-/// Room for B in the caller's frame, in the layout in which it is computed.
+/// Room for B in the caller's frame. It is computed as A^H Q, which is by rows.
 template <class Scalar>
 Ref<Scalar> take_b(const Job& job, const Operand<Scalar>& A, Index rank) {
-  Scratch& scratch = job.backend.scratch();
-  return A.dense ? scratch.take<Scalar>(rank, A.cols)
-                 : scratch.take<Scalar>(A.cols, rank).transposed();
+  return job.backend.scratch().take<Scalar>(A.cols, rank).transposed();
 }
 
 /// Fills B = Q^H A from row `known` on. For a dense A it forms Q in the caller's frame and takes
@@ -59,18 +57,21 @@ Factors<Scalar> project(const Job& job, const Operand<Scalar>& A, const Reflecto
                         Index known, Ref<Scalar> B) {
   Backend& backend = job.backend;
   const Index rank = B.rows();
+  const auto fill = [&](Index first, ConstRef<Scalar> Q) {
+    const auto rows = B.row_range(first, first + Q.cols()).transposed();
+    job.apply_adjoint(A, Q, rows);
+    if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(rows, rows);
+  };
   if (A.dense) {
     const auto Q = backend.scratch().take<Scalar>(A.rows, rank);
     basis.form(backend, 0, Q);
-    multiply(backend, adjoint(Q.col_range(known, rank)), *A.dense, B.row_range(known, rank));
+    fill(known, Q.col_range(known, rank));
     return {{Q}, B};
   }
   job.in_slices(A, rank - known, [&](Index first, Index width) {
-    const auto slice = B.row_range(known + first, known + first + width).transposed();
     const auto Q = backend.scratch().take<Scalar>(A.rows, width);
     basis.form(backend, known + first, Q);
-    job.apply_adjoint(A, Q, slice);
-    if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(slice, slice);
+    fill(known + first, Q);
   });
   return {{{}, &basis}, B};
 }

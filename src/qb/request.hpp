@@ -2,13 +2,15 @@
 
 #include <cstdint>
 #include <optional>
+#include <rangeholder/detail/ending.hpp>
 #include <rangeholder/target.hpp>
 
 #include "qb/first_pass.hpp"
+#include "qb/memory.hpp"
 
 namespace rangeholder::detail {
 
-enum class Plan { sample, deflate };
+struct Survey;
 
 /// Throws InvalidArgument for a wrong target or option.
 void check_request(const char* call, const Target& target, const Options& options);
@@ -28,6 +30,7 @@ class Request {
   const Job& job() const { return job_; }
   const FirstPass<Scalar>& first_pass() const { return first_; }
   bool is_spectral() const { return target_.norm == Norm::spectral; }
+  bool is_direct() const { return footprint_.direct; }
   int shift() const { return shift_; }
 
   /// What the job works on. A dense matrix that BLAS cannot take, or that must be scaled, is copied
@@ -44,11 +47,18 @@ class Request {
   /// Adds to a verdict what underflow took from the factors when they were scaled back.
   void add_loss(double loss, Verdict& verdict) const;
 
+  /// If memory ran short, forecasts the rank needed. `gains` returns what each column of the basis
+  /// took from the squared error.
+  void forecast(const std::function<std::vector<double>()>& gains, Verdict& verdict) const;
+
   /// The verdict as the user is to see it.
-  Verdict finished(Verdict verdict) const;
+  Ending finished(Verdict verdict) const;
 
  private:
+  void choose_method(Plan plan);
   void size_up_operator();
+  /// It raises a norm that is under the noise.
+  double noise_of_products(Survey& seen) const;
   double tolerance() const;
   double worst_underflow() const;
 
@@ -57,6 +67,7 @@ class Request {
   Magnitude norm_;
   int shift_ = 0;
   Job job_;
+  Footprint footprint_{};
   FirstPass<Scalar> first_;
 };
 

@@ -19,7 +19,7 @@ class Rounding {
   /// caller's frame, to measure E later.
   Rounding(const Job& job, ConstRef<Scalar> A) : job_(job), bound_(worst_case()) {
     if (bound_ <= 0.04 * job.tolerance) return;
-    probe_.emplace(job, A, !job.fixed_rank && job.tolerance < 400 * job.eps ? 64 : 32,
+    probe_.emplace(job, DenseRef(A), !job.fixed_rank && job.tolerance < 400 * job.eps ? 64 : 32,
                    rounding_stream);
     if (!job.fixed_rank) bound_ = std::min(40 * job.eps, job.tolerance / 2);  // Until `measure`.
   }
@@ -27,10 +27,14 @@ class Rounding {
   double bound() const { return bound_; }
 
   /// The largest norm of the trailing rows that meets the tolerance.
-  double allowed_trailing() const { return (job_.tolerance - bound_) / (1 + worst_case()); }
+  double allowed_trailing() const {
+    return (job_.tolerance - bound_ - job_.product_noise) / (1 + worst_case());
+  }
 
   /// An upper bound on the error, given the norm of the trailing rows.
-  double error_at_most(double trailing) const { return trailing * (1 + worst_case()) + bound_; }
+  double error_at_most(double trailing) const {
+    return trailing * (1 + worst_case()) + bound_ + job_.product_noise;
+  }
 
   /// E G = A G - Q (X G). Applying reflectors can undo the very rounding that applying their
   /// adjoint made, so the first columns of Q, which carry most of A, are formed as the user's will

@@ -23,7 +23,7 @@ class Sampler {
       source_ = dense_operand(ready);
       return;
     }
-    if (!A.dense || !is_sparse(job, *A.dense, count)) return;
+    if (!A.dense || !is_sparse(job, A.dense->stored, count)) return;
     const auto sketch = job.backend.scratch().take<Scalar>(A.rows, sketch_width(count));
     job.backend.kernels<Scalar>().sparse_sketch(job.stream(sketch_stream + first), *A.dense,
                                                 sketch);

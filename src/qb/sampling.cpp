@@ -69,7 +69,7 @@ class Aim {
   int failures_ = 0;
 };
 
-/// An operator cannot be deflated, so where sampling can do no more, this ends the job.
+/// Ends a job that may not deflate, where sampling can do no more.
 template <class Scalar>
 Factored<Scalar> last_resort(const Job& job, const Operand<Scalar>& A, Factored<Scalar> found,
                              Reflectors<Scalar>& basis) {
@@ -87,7 +87,7 @@ Factored<Scalar> last_resort(const Job& job, const Operand<Scalar>& A, Factored<
 
 bool worth_sampling(const Job& job) {
   if (job.fixed_rank) return job.limit <= job.handover_rank();
-  return job.handover_rank() >= std::max<Index>(32, job.least) &&
+  return !job.is_thin() && job.handover_rank() >= job.least &&
          job.tolerance >= job.tightest_for_sampling();
 }
 
@@ -95,12 +95,12 @@ template <class Scalar>
 std::optional<Factored<Scalar>> sample(const Job& job, const Operand<Scalar>& A,
                                        const FirstPass<Scalar>& first, ConstRef<Scalar> known,
                                        Reflectors<Scalar>& basis) {
-  const Index cap = A.dense ? std::min(job.limit, job.handover_rank()) : job.limit;
+  const Index cap = job.may_deflate ? std::min(job.limit, job.handover_rank()) : job.limit;
   // Beside a dense matrix, keeping the estimate's probe for the check costs nothing and saves a
   // pass.
   std::optional<Probe<Scalar>> probe;
   if (probe_kind(job) == Sketch::sparse_sign) probe = first.probe;
-  if (A.dense && !job.fixed_rank && !probe) {
+  if (A.dense && !job.is_thin() && !job.fixed_rank && !probe) {
     probe.emplace(job, *A.dense, 32, estimate_stream, probe_kind(job));
   }
   Estimate<Scalar> estimate(job, A, probe ? &*probe : nullptr);
@@ -119,7 +119,7 @@ std::optional<Factored<Scalar>> sample(const Job& job, const Operand<Scalar>& A,
     if (verdict.status != Status::max_rank || (rank == job.limit && rank < job.full_rank()))
       return found;
     if (rank < job.limit && aim.retry(verdict, estimate.curve().error(rank))) continue;
-    if (!A.dense) return last_resort(job, A, found, basis);
+    if (!job.may_deflate) return last_resort(job, A, found, basis);
     basis.truncate(0);  // Its reflectors may be what rounds badly.
     return std::nullopt;
   }

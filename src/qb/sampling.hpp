@@ -18,7 +18,7 @@ bool worth_sampling(const Job& job);
 
 /// The range finder that only reads A: it grows `basis` by samples of A's range until a probe says
 /// that it is large enough, then forms B in one product and verifies. It returns nothing when
-/// deflating should take over, from the basis as it is then, which never happens for an operator.
+/// deflating should take over, from the basis as it is then, which needs `job.may_deflate`.
 /// `known` holds the rows of B for the basis that it starts from, or is empty.
 template <class Scalar>
 std::optional<Factored<Scalar>> sample(const Job& job, const Operand<Scalar>& A,

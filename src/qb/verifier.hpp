@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "qb/error_curve.hpp"
 #include "qb/error_meter.hpp"
@@ -22,7 +23,8 @@ class Verifier {
            ConstRef<Scalar> known)
       : job_(job), A_(A), probe_(probe), B_(known) {}
 
-  /// The rows of B so far. They stay in the frame that was innermost when `verify` was called.
+  /// The rows of B so far. They stay in the frame that was innermost when `verify` was called,
+  /// and nothing else may be taken from that frame between two calls.
   ConstRef<Scalar> b() const { return B_; }
 
   /// Judges the first `rank` reflectors. A verdict that does not converge gets the status `missed`.
@@ -30,9 +32,7 @@ class Verifier {
   /// that with `probe_is_fresh`.
   Verdict verify(const Reflectors<Scalar>& basis, Index rank, bool probe_is_fresh, Status missed) {
     const Index known = std::min(B_.rows(), rank);
-    const auto B = take_b(job_, A_, rank);
-    job_.backend.kernels<Scalar>().copy(B_.row_range(0, known), B.row_range(0, known));
-    B_ = B;
+    const auto B = retake_b(known, rank);
     const Scratch::Frame frame(job_.backend.scratch());
     ErrorMeter<Scalar> meter(job_, A_, project(job_, A_, basis, known, B), probe_);
     ErrorCurve curve(1);
@@ -71,6 +71,24 @@ class Verifier {
   }
 
  private:
+  /// Room for `rank` rows, with the first `known` of those so far, in the place of the last room.
+  Ref<Scalar> retake_b(Index known, Index rank) {
+    Backend& backend = job_.backend;
+    const Scratch::Frame frame(backend.held());
+    ConstRef<Scalar> kept = B_.row_range(0, known);
+    if (below_b_) {
+      const auto parked = backend.held().take<Scalar>(A_.cols, known).transposed();
+      backend.kernels<Scalar>().copy(kept, parked);
+      kept = parked;
+      backend.scratch().rewind(*below_b_);
+    }
+    below_b_ = backend.scratch().top();
+    const auto B = take_b(job_, A_, rank);
+    backend.kernels<Scalar>().copy(kept, B.row_range(0, known));
+    B_ = B;
+    return B;
+  }
+
   /// Drops the last rows of B while the error `e`, measured with all of them, leaves room. What
   /// they add is orthogonal to the residual, but for rounding.
   Verdict trimmed(ErrorCurve rows, const Interval& e) const {
@@ -92,6 +110,7 @@ class Verifier {
   const Operand<Scalar>& A_;
   const Probe<Scalar>* probe_;
   ConstRef<Scalar> B_;
+  std::optional<Scratch::Position> below_b_;
 };
 
 }  // namespace rangeholder::detail

@@ -176,9 +176,20 @@ class Search {
       return {false, k, missed,
               subspace_size(job_, std::max(oversampled(size + guess), size + size / 2))};
     }
+    if (capped && out_of_reach(ritz, options.error(k).low / goal)) return {true, k, missed, size};
     const Index next = std::max(subspace_size(job_, oversampled(k)), failures_ > 0 ? size : 0);
     return {settled(options, k, goal, found && *found == k, size >= std::min(next, oversampled(k))),
             k, missed, next};
+  }
+
+  /// Whether to give up at the largest size that fits in memory, with an error of `excess` times
+  /// the goal. Iterations there are the slowest of all. A falling spectrum gets one, which lowers
+  /// the error much, and shows how fast it falls.
+  bool out_of_reach(const Ritz<Scalar>& ritz, double excess) const {
+    constexpr double within_reach = 1.1;
+    const bool flat = 2 * ritz.values().back() > ritz.values()[ritz.size() / 4];
+    return job_.short_of_memory && !job_.fixed_rank && excess > within_reach &&
+           (flat || iterations_ > 0);
   }
 
   /// Whether another iteration would gain too little: in rank if rank k `meets` the goal, else in

@@ -33,18 +33,19 @@ class Lanczos {
     kernels.zero(H);
     kernels.gaussian(job_.fresh_stream(), 0, krylov.stage(backend, width));
     krylov.factor_staged(backend, width);
+    double doubt = 0;
     for (Index step = 1, done = 0;; ++step) {
       // The columns of H for the newest block are its image in the coordinates of the basis.
       const Index size = krylov.size();
       const auto block = X.col_range(0, size - done);
       krylov.form(backend, done, block);
-      square(block);
+      doubt = std::max(doubt, square(block));
       krylov.apply_adjoint(backend, block);
       kernels.copy(block.row_range(0, size), H.block(0, done, size, block.cols()));
       const double factor = size == n ? 1 : shortfall(step);
       if (step % 2 == 0 || factor <= 1.05) {
         const double estimate =
-            std::sqrt(largest_value(H.block(0, 0, size, size))) / job_.norm.fraction;
+            std::sqrt(largest_value(H.block(0, 0, size, size)) + doubt) / job_.norm.fraction;
         if (factor <= 1.05 || factor * estimate <= goal || estimate > hopeless)
           return {estimate, estimate, factor * estimate};
       }
@@ -83,11 +84,19 @@ class Lanczos {
     backend.kernels<Scalar>().rescale(Y, -job_.norm.exponent, Y);
   }
 
-  void square(Ref<Scalar> X) const {
-    const Scratch::Frame frame(job_.backend.scratch());
-    const auto Y = job_.backend.scratch().take<Scalar>(wide_ ? A_.cols : A_.rows, X.cols());
+  /// X = E^H E X, or E E^H X. The second product sums along the long side of A, where it cancels
+  /// and may round badly. So this returns how far it is from what the first alone gives for X^H E^H
+  /// E X.
+  double square(Ref<Scalar> X) const {
+    Backend& backend = job_.backend;
+    const Scratch::Frame frame(backend.scratch());
+    const auto start = take_copy(backend, X);
+    const auto Y = backend.scratch().take<Scalar>(wide_ ? A_.cols : A_.rows, X.cols());
     residual_times(wide_, X, Y);
     residual_times(!wide_, Y, X);
+    const auto gap = take_product(backend, adjoint(Y), Y);
+    subtract_product(backend, adjoint(start), X, gap);
+    return std::sqrt(sum_squares(backend, gap, 1));
   }
 
   double largest_value(ConstRef<Scalar> H) const {

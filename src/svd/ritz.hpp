@@ -5,28 +5,18 @@
 #include <vector>
 
 #include "dense/panel_qr.hpp"
+#include "dense/small_svd.hpp"
 #include "qb/growth.hpp"
 #include "qb/projection.hpp"
 
 namespace rangeholder::detail {
-
-/// The singular values of a square matrix, which it overwrites, and its vectors: M = U S V^H.
-template <class Scalar>
-std::vector<double> small_svd(Backend& backend, Ref<Scalar> M, Ref<Scalar> U, Ref<Scalar> Vh) {
-  const Scratch::Frame frame(backend.scratch());
-  const auto S = backend.scratch().take<Real<Scalar>>(M.rows(), 1);
-  backend.provider<Scalar>().svd(M, U, S, Vh);
-  std::vector<Real<Scalar>> values(M.rows());
-  backend.queue().download(S.data(), values.data(), values.size() * sizeof(Real<Scalar>));
-  return {values.begin(), values.end()};
-}
 
 /// The SVD of B = Q^H A, which is the best that a basis can say of A's, in the caller's frame.
 /// With B^H = P R and R = X S W^H, A ~ (Q W) S (P X)^H.
 template <class Scalar>
 class Ritz {
  public:
-  /// B is from `take_b`. An operator's is overwritten.
+  /// B is from `take_b`, and is overwritten.
   Ritz(const Job& job, const LeftFactor<Scalar>& Q, Ref<Scalar> B)
       : job_(job),
         Q_(Q),
@@ -73,10 +63,8 @@ class Ritz {
 
  private:
   static Ref<Scalar> take_adjoint(Backend& backend, Ref<Scalar> B) {
-    const bool in_place = B.col_stride() == 1 && B.row_stride() >= B.local().cols();
-    const auto C =
-        in_place ? B.transposed() : backend.scratch().take<Scalar>(B.col_axis(), B.rows());
-    if (!in_place || is_complex<Scalar>) backend.kernels<Scalar>().conjugate(B.transposed(), C);
+    const auto C = B.transposed();
+    if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(C, C);
     return C;
   }
 

@@ -22,7 +22,7 @@ set(seconds 20)
 
 # The status and the message. Which allocation fails first depends on the machine, and it may be one
 # in OpenBLAS, libgomp or the loader.
-set(causes "^1 .*(out of memory|alloc|Thread creation)|^2 .*too large|^127 .*shared libraries")
+set(causes "^1 .*(out of memory|malloc failed|Thread creation)|^2 .*too large|^3 .*limit on memory|^127 .*shared libraries")
 
 set(ENV{OMP_WAIT_POLICY} passive)  # Threads that spin are slow on a busy machine.
 foreach(threads 1 2)

@@ -119,6 +119,10 @@ Dense adjoint(const Dense& A) {
   return generate(A.cols, A.rows, [&](Index i, Index j) { return std::conj(A(j, i)); });
 }
 
+Dense less_means(const Dense& A, const Dense& mean) {
+  return generate(A.rows, A.cols, [&](Index i, Index j) { return A(i, j) - mean(j, 0); });
+}
+
 Dense times_power_of_two(const Dense& A, int exponent) {
   return generate(A.rows, A.cols, [&](Index i, Index j) {
     return Complex(std::ldexp(A(i, j).real(), exponent), std::ldexp(A(i, j).imag(), exponent));

@@ -38,6 +38,8 @@ Dense columns(const Dense& A, Index first, Index last);
 Dense beside(const Dense& A, const Dense& B);
 Dense upper(const Dense& A);
 Dense adjoint(const Dense& A);
+/// A - 1 mean^T, for a column of means.
+Dense less_means(const Dense& A, const Dense& mean);
 Dense times_power_of_two(const Dense& A, int exponent);
 Dense operator*(const Dense& A, const Dense& B);
 Dense operator*(Complex s, const Dense& A);

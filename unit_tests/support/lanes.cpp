@@ -66,6 +66,8 @@ class DeferringQueue final : public detail::Queue {
     return {memory->data(), [memory, &lanes = lanes_](void*) { lanes.drain(); }};
   }
 
+  double available_bytes(int /*sharers*/) const override { return HUGE_VAL; }
+
   void copy(detail::Direction /*direction*/, const void* from, void* to,
             std::size_t bytes) override {
     lanes_.enqueue(lane_, [=] { std::memcpy(to, from, bytes); });
@@ -106,6 +108,7 @@ template <class Scalar>
 class DeferringKernels final : public Deferring<detail::Kernels<Scalar>> {
   using K = detail::Kernels<Scalar>;
   using In = ConstRef<Scalar>;
+  using Source = detail::DenseRef<Scalar>;
   using Out = Ref<Scalar>;
   using Deferring<K>::defer;
 
@@ -115,6 +118,7 @@ class DeferringKernels final : public Deferring<detail::Kernels<Scalar>> {
   void zero(Out X) override { defer(&K::zero, X); }
   void identity(Index first, Out X) override { defer(&K::identity, first, X); }
   void copy(In from, Out to) override { defer(&K::copy, from, to); }
+  void subtract(In X, In Y, Out to) override { defer(&K::subtract, X, Y, to); }
   void copy_upper(In from, Index at, Out to) override { defer(&K::copy_upper, from, at, to); }
   void make_unit_lower(Index at, Out X) override { defer(&K::make_unit_lower, at, X); }
   void rescale(In from, int power, Out to) override { defer(&K::rescale, from, power, to); }
@@ -126,16 +130,18 @@ class DeferringKernels final : public Deferring<detail::Kernels<Scalar>> {
   void equilibrate(Out X) override { defer(&K::equilibrate, X); }
   void skew(In X, bool adjoint, Out W) override { defer(&K::skew, X, adjoint, W); }
   void gaussian(detail::RandomStream s, Index at, Out G) override { defer(&K::gaussian, s, at, G); }
-  void sparse_sketch(detail::RandomStream s, In A, Out Y) override {
+  void sparse_sketch(detail::RandomStream s, Source A, Out Y) override {
     defer(&K::sparse_sketch, s, A, Y);
   }
-  void sketch_twice(In A, detail::RandomStream y, Out Y, detail::RandomStream z, Out Z,
+  void sketch_twice(Source A, detail::RandomStream y, Out Y, detail::RandomStream z, Out Z,
                     Ref<double> total) override {
     defer(&K::sketch_twice, A, y, Y, z, Z, total);
   }
   void sparse_signs(detail::RandomStream s, Out X) override { defer(&K::sparse_signs, s, X); }
   void row_squares(In X, double s, Ref<double> to) override { defer(&K::row_squares, X, s, to); }
-  void sum_squares(In X, double s, Ref<double> to) override { defer(&K::sum_squares, X, s, to); }
+  void sum_squares(Source X, double s, Ref<double> to) override {
+    defer(&K::sum_squares, X, s, to);
+  }
 };
 
 template <class Scalar>
@@ -149,9 +155,8 @@ class DeferringProvider final : public Deferring<detail::DenseProvider<Scalar>> 
 
   std::string description() const override { return "deferring"; }
 
-  void gemm(detail::Op op_a, detail::Op op_b, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B,
-            double beta, Ref<Scalar> C) override {
-    this->defer(&P::gemm, op_a, op_b, alpha, A, B, beta, C);
+  void gemm(const detail::Gemm<Scalar>& product, double beta, Ref<Scalar> C) override {
+    this->defer(&P::gemm, product, beta, C);
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {
@@ -190,9 +195,13 @@ std::unique_ptr<detail::Backend> make_deferring_backend(Lanes& lanes, detail::Ba
                              detail::PerScalar<detail::SparseKernels>([](auto) { return nullptr; }),
                              {}};
   };
-  return std::make_unique<detail::Backend>(
-      std::make_unique<DeferringQueue>(lanes, 0), kernels,
-      [&](detail::Backend&) { return providers(false); }, providers(true));
+  const auto backend = [&](bool is_host, std::unique_ptr<detail::Backend> host) {
+    return std::make_unique<detail::Backend>(
+        std::make_unique<DeferringQueue>(lanes, 0),
+        detail::Backend::Parts{kernels, [&](detail::Backend&) { return providers(is_host); }},
+        std::move(host));
+  };
+  return backend(false, backend(true, nullptr));
 }
 
 }  // namespace rangeholder::test

@@ -49,6 +49,19 @@ struct WithNorm : Opaque<Fixture> {
   double stated;
 };
 
+/// Its norm comes from the loop that a user would write.
+template <class Fixture>
+struct WithPlainNorm : Opaque<Fixture> {
+  explicit WithPlainNorm(const Dense& matrix) : Opaque<Fixture>(matrix) {
+    using Real = detail::Real<typename Fixture::Scalar>;
+    Real sum = 0;
+    for (const Complex& entry : matrix.entries) sum += static_cast<Real>(std::norm(entry));
+    stated = std::sqrt(sum);
+  }
+  double frobenius_norm() const { return stated; }
+  double stated;
+};
+
 template <class Fixture, class T>
 auto upload_vector(std::vector<T> host) {
   Kokkos::View<T*, typename Fixture::Memory> view("test", host.size());
@@ -58,20 +71,40 @@ auto upload_vector(std::vector<T> host) {
 
 /// The entries of A that are not zero, with each row's columns falling.
 template <class Fixture>
-auto as_sparse(Fixture& fixture, const Dense& A) {
-  std::vector<std::size_t> offsets = {0};
-  std::vector<int> indices;
-  std::vector<typename Fixture::Scalar> values;
-  for (Index i = 0; i < A.rows; ++i) {
-    for (Index j = A.cols - 1; j >= 0; --j) {
-      if (A(i, j) == 0.0) continue;
-      indices.push_back(static_cast<int>(j));
-      values.push_back(to_scalar<typename Fixture::Scalar>(A(i, j)));
+struct SparseArrays {
+  using Scalar = typename Fixture::Scalar;
+
+  explicit SparseArrays(const Dense& A) : rows(A.rows), cols(A.cols) {
+    std::vector<std::size_t> starts = {0};
+    std::vector<int> columns;
+    std::vector<Scalar> entries;
+    for (Index i = 0; i < A.rows; ++i) {
+      for (Index j = A.cols - 1; j >= 0; --j) {
+        if (A(i, j) == 0.0) continue;
+        columns.push_back(static_cast<int>(j));
+        entries.push_back(to_scalar<Scalar>(A(i, j)));
+      }
+      starts.push_back(entries.size());
     }
-    offsets.push_back(values.size());
+    offsets = upload_vector<Fixture>(starts);
+    indices = upload_vector<Fixture>(columns);
+    values = upload_vector<Fixture>(entries);
   }
-  return sparse(fixture.ctx, A.rows, A.cols, upload_vector<Fixture>(offsets),
-                upload_vector<Fixture>(indices), upload_vector<Fixture>(values));
+
+  auto matrix(Context<typename Fixture::Exec>& ctx) const {
+    return sparse(ctx, rows, cols, offsets, indices, values);
+  }
+
+  Index rows;
+  Index cols;
+  Kokkos::View<std::size_t*, typename Fixture::Memory> offsets;
+  Kokkos::View<int*, typename Fixture::Memory> indices;
+  Kokkos::View<Scalar*, typename Fixture::Memory> values;
+};
+
+template <class Fixture>
+auto as_sparse(Fixture& fixture, const Dense& A) {
+  return SparseArrays<Fixture>(A).matrix(fixture.ctx);
 }
 
 enum class Form { dense, by_rows, sparse, with_norm, opaque };
@@ -94,16 +127,35 @@ Outcome run_on(Fixture& fixture, Call call, const Operator& a, const Dense& A, T
   return svd_outcome(A, svd(fixture.ctx, a, target, options), target, Fixture::eps);
 }
 
-template <class Fixture>
-Outcome run_as(Fixture& fixture, Call call, Form form, const Dense& matrix, Target target,
-               const Options& options = {}) {
-  const Dense A = Fixture::rounded(matrix);
-  const auto run = [&](const auto& a) { return run_on(fixture, call, a, A, target, options); };
+/// Returns run(a), for the matrix A in that form.
+template <class Fixture, class Run>
+auto in_form(Fixture& fixture, Form form, const Dense& A, const Run& run) {
   if (form == Form::dense) return run(Fixture::upload(A));
   if (form == Form::by_rows) return run(Fixture::template upload<Kokkos::LayoutRight>(A));
   if (form == Form::sparse) return run(as_sparse(fixture, A));
   if (form == Form::with_norm) return run(WithNorm<Fixture>(A));
   return run(Opaque<Fixture>(A));
+}
+
+template <class Fixture>
+Outcome run_as(Fixture& fixture, Call call, Form form, const Dense& matrix, Target target,
+               const Options& options = {}) {
+  const Dense A = Fixture::rounded(matrix);
+  return in_form(fixture, form, A,
+                 [&](const auto& a) { return run_on(fixture, call, a, A, target, options); });
+}
+
+/// The same for the centred matrix. The outcome's A is less the means as they are stored.
+template <class Fixture>
+Outcome run_centered(Fixture& fixture, Call call, Form form, const Dense& matrix, Target target,
+                     const Options& options = {}, Dense* means = nullptr) {
+  const Dense A = Fixture::rounded(matrix);
+  return in_form(fixture, form, A, [&](const auto& a) {
+    const auto C = centered(fixture.ctx, a);
+    const Dense mean = download(C.mean());
+    if (means != nullptr) *means = mean;
+    return run_on(fixture, call, C, less_means(A, mean), target, options);
+  });
 }
 
 }  // namespace rangeholder::test

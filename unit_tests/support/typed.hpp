@@ -12,6 +12,7 @@
 
 #include "base/scalar.hpp"
 #include "support/dense.hpp"
+#include "support/imitations.hpp"
 #include "support/judge.hpp"
 #include "tpl/kokkos.hpp"
 
@@ -96,8 +97,9 @@ inline rangeholder::Provider provider_under_test() {
   return portable ? rangeholder::Provider::portable : rangeholder::Provider::automatic;
 }
 
-enum class Finder { sampling, in_place };
-inline constexpr std::array both_finders = {Finder::sampling, Finder::in_place};
+/// `qb` as it chooses or held to one method, or `qb_in_place`.
+enum class Finder { automatic, sampling, direct, in_place };
+inline constexpr std::array every_finder = {Finder::automatic, Finder::sampling, Finder::in_place};
 
 template <class Configuration>
 class Typed : public testing::Test {
@@ -111,6 +113,16 @@ class Typed : public testing::Test {
   static constexpr double eps = detail::epsilon<Scalar>;
   static constexpr bool single = sizeof(detail::Real<Scalar>) == sizeof(float);
   static constexpr bool complex = detail::is_complex<Scalar>;
+
+  Typed() { imitate(imitation_under_test()); }
+
+  /// Only a host's providers can be imitated.
+  void imitate(Imitation imitation) {
+    if (ctx.backend().queue().on_host() &&
+        provider_under_test() == rangeholder::Provider::automatic) {
+      use_imitation(ctx.backend(), imitation);
+    }
+  }
 
   template <class Layout = Kokkos::LayoutLeft>
   static ViewIn<Layout> upload(const Dense& A) {
@@ -143,13 +155,21 @@ class Typed : public testing::Test {
             eps,          f.status(),         f.error(),       f.error_kind()};
   }
 
+  /// It checks that the finder asked for is the one that ran, if there was anything to find.
   template <class View>
-  Outcome run_view(Finder finder, const View& A, Target target, const Options& options = {}) {
+  Outcome run_view(Finder finder, const View& A, Target target, Options options = {}) {
     Dense before = download(A);
-    if (finder == Finder::in_place) {
-      return outcome(std::move(before), qb_in_place(ctx, A, target, options), target);
-    }
-    Outcome result = outcome(std::move(before), qb(ctx, A, target, options), target);
+    const auto checked = [&](const auto& f, Method method) {
+      if (method != Method::automatic && f.rank() > 0 && norm(before) > 0) {
+        EXPECT_EQ(f.method(), method);
+      }
+      return outcome(std::move(before), f, target);
+    };
+    if (finder == Finder::in_place)
+      return checked(qb_in_place(ctx, A, target, options), Method::deflating);
+    if (finder == Finder::sampling) options.method = Method::sampling;
+    if (finder == Finder::direct) options.method = Method::direct;
+    Outcome result = checked(qb(ctx, A, target, options), options.method);
     EXPECT_EQ(download(A), result.A) << "qb changed its input";
     return result;
   }

@@ -133,6 +133,51 @@ class Ref : public ConstRef<Scalar> {
   explicit Ref(const Base& writable) : Base(writable) {}
 };
 
+/// A dense matrix that is only read: what is stored, less `offsets` if it is centred. Those have
+/// the same shape, and a stride of zero. They are subtracted before anything else is done to an
+/// entry, so no digits are lost however large they are.
+template <class Scalar>
+struct DenseRef {
+  DenseRef(ConstRef<Scalar> entries,
+           ConstRef<Scalar> less = {})  // NOLINT(google-explicit-constructor)
+      : stored(entries), offsets(less) {}
+
+  KOKKOS_INLINE_FUNCTION bool centered() const { return offsets.data() != nullptr; }
+  KOKKOS_INLINE_FUNCTION Index rows() const { return stored.rows(); }
+  KOKKOS_INLINE_FUNCTION Index cols() const { return stored.cols(); }
+  KOKKOS_INLINE_FUNCTION Scalar operator()(Index i, Index j) const {
+    return centered() ? stored(i, j) - offsets(i, j) : stored(i, j);
+  }
+
+  DenseRef local() const {
+    return both([](const ConstRef<Scalar>& X) { return X.local(); });
+  }
+  DenseRef over(Axis all_rows, Axis all_cols) const {
+    return both([&](const ConstRef<Scalar>& X) { return X.over(all_rows, all_cols); });
+  }
+  DenseRef block(Index i, Index j, Index height, Index width) const {
+    return both([&](const ConstRef<Scalar>& X) { return X.block(i, j, height, width); });
+  }
+  DenseRef row_range(Index first, Index last) const {
+    return block(first, 0, last - first, cols());
+  }
+  DenseRef col_range(Index first, Index last) const {
+    return block(0, first, rows(), last - first);
+  }
+  DenseRef transposed() const {
+    return both([](const ConstRef<Scalar>& X) { return X.transposed(); });
+  }
+
+  ConstRef<Scalar> stored;
+  ConstRef<Scalar> offsets;
+
+ private:
+  template <class Change>
+  DenseRef both(const Change& change) const {
+    return {change(stored), centered() ? change(offsets) : offsets};
+  }
+};
+
 /// A compact column-major matrix with the allocation that keeps it alive.
 template <class Scalar>
 struct Owned {

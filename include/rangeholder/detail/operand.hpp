@@ -17,20 +17,33 @@ struct StatedNorm {
   double doubt = 1;
 };
 
+template <class Scalar>
+struct CompressedRows;
+
 /// A dense matrix, or else an operator. It refers to its source and to a context, and owns neither.
 template <class Scalar>
 struct Operand {
   Axis rows;
   Axis cols;
-  std::optional<ConstRef<Scalar>> dense;
+  std::optional<DenseRef<Scalar>> dense;
   /// Y = A X or A^H X, for compact column-major blocks that are not empty.
   std::function<void(bool adjoint, ConstRef<Scalar> X, Ref<Scalar> Y)> product;
   std::function<std::optional<StatedNorm>()> norm;
+  /// If a product is a difference, the norm of the matrix that is subtracted. It rounds at that
+  /// size.
+  std::function<double()> cancelled{};
+  /// The entries of a sparse matrix, and those of its adjoint.
+  const CompressedRows<Scalar>* sparse = nullptr;
+  const CompressedRows<Scalar>* sparse_adjoint = nullptr;
 };
 
 template <class Scalar>
+Operand<Scalar> dense_operand(const DenseRef<Scalar>& A) {
+  return {A.stored.row_axis(), A.stored.col_axis(), A, {}, {}};
+}
+template <class Scalar>
 Operand<Scalar> dense_operand(ConstRef<Scalar> A) {
-  return {A.row_axis(), A.col_axis(), A, {}, {}};
+  return dense_operand(DenseRef(A));
 }
 
 template <class Scalar>
@@ -39,18 +52,17 @@ struct Operands {
   static void apply(Backend& backend, const Operand<Scalar>& A, bool adjoint, ConstRef<Scalar> X,
                     Ref<Scalar> Y);
   static std::optional<StatedNorm> norm(Backend& backend, const Operand<Scalar>& A);
+  /// A norm that a user may have found by one plain loop over the entries.
+  static StatedNorm users_norm(double value, Index rows, Index cols);
 
   static Operand<Scalar> adjoint(Backend& backend, Operand<Scalar> A);
-  /// A - ones mean^T, where `ones` and `mean` are columns.
-  static Operand<Scalar> centered(Backend& backend, Operand<Scalar> A, ConstRef<Scalar> ones,
-                                  ConstRef<Scalar> mean);
-  /// Those of the whole matrix, if A is one process's rows of it.
-  static void column_means(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> ones,
-                           Ref<Scalar> mean);
 };
 
 /// The base of the library's own operators, which have `operand(ctx)`.
 struct BuiltIn {};
+
+/// The base of an operator whose `frobenius_norm()` the library found itself.
+struct ExactNorm {};
 
 template <class A, class = void>
 struct EntryOf {
@@ -93,7 +105,11 @@ Operand<Entry<A>> operand(Context<Exec>& ctx, const A& a) {
       }
     };
     if constexpr (StatesNorm<A>::value) {
-      erased.norm = [&a] { return StatedNorm{static_cast<double>(a.frobenius_norm())}; };
+      erased.norm = [&a, rows = erased.rows.size, cols = erased.cols.size] {
+        const auto value = static_cast<double>(a.frobenius_norm());
+        return std::is_base_of_v<ExactNorm, A> ? StatedNorm{value}
+                                               : Operands<Scalar>::users_norm(value, rows, cols);
+      };
     }
     return erased;
   }

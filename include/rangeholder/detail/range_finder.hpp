@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <rangeholder/detail/ending.hpp>
 #include <rangeholder/detail/operand.hpp>
 #include <rangeholder/detail/reflectors.hpp>
 #include <rangeholder/distribution.hpp>
@@ -17,9 +18,7 @@ namespace rangeholder::detail {
 template <class Scalar>
 struct Range {
   Reflectors<Scalar> basis;
-  Status status;
-  double error;
-  ErrorKind error_kind;
+  Ending ending;
   std::uint64_t generation;  ///< How often it has been refined. Each time draws fresh samples.
   Axis cols{};
   Distribution distribution{};

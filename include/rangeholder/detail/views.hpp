@@ -72,7 +72,7 @@ Backend& backend_for(Context<Exec>& ctx) {
 template <class Scalar>
 void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to);
 
-ProviderError out_of_memory(const char* label, double bytes, const char* cause);
+ProviderError out_of_memory(const char* label, double bytes);
 
 /// An uninitialised View. Running out of memory is a ProviderError.
 template <class View, class Exec, class... Extents>
@@ -80,10 +80,9 @@ View allocate_view(const Exec& exec, const char* label, Extents... extents) {
   try {
     return View(Kokkos::view_alloc(exec, Kokkos::WithoutInitializing, std::string(label)),
                 extents...);
-  } catch (const std::exception& failure) {
+  } catch (const std::exception&) {
     throw out_of_memory(label,
-                        (static_cast<double>(extents) * ... * sizeof(typename View::value_type)),
-                        failure.what());
+                        (static_cast<double>(extents) * ... * sizeof(typename View::value_type)));
   }
 }
 

@@ -1,0 +1,129 @@
+#pragma once
+
+// Work on one process's dense matrix a tile at a time. Each worker copies a tile into its own
+// cache, and centres it on the way, so the whole is never copied.
+
+#include <algorithm>
+#include <numeric>
+
+#include "dense/multiply.hpp"
+#include "dense/norms.hpp"
+
+namespace rangeholder::detail {
+
+/// The most entries in a tile: enough for a product to run at full speed.
+inline Index tile_entries(Backend& backend) {
+  return backend.queue().on_host() ? Index{1} << 18 : Index{1} << 24;
+}
+
+/// How many workers are worth waking for A.
+template <class Scalar>
+Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
+  constexpr Index least_entries = Index{1} << 16;
+  return std::clamp<Index>(A.rows() * A.cols() / least_entries, 1, backend.workers());
+}
+
+/// Runs task(backend, worker, first, last) on a share of `size` indices for each worker.
+template <class Task>
+void share_range(Backend& backend, const char* label, Index workers, Index size, const Task& task) {
+  backend.share(label, workers, [&](Backend& own, Index worker) {
+    task(own, worker, size * worker / workers, size * (worker + 1) / workers);
+  });
+}
+
+/// Y = A X, or with `conjugated` conj(A) X, for column-major X and Y and an A that BLAS can take.
+template <class Scalar>
+void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, ConstRef<Scalar> X,
+                    Ref<Scalar> Y) {
+  if (!conjugated || !is_complex<Scalar> || A.empty() || is_column_major(A.transposed())) {
+    return multiply(backend, Factor<Scalar>(A, conjugated), X, Y);
+  }
+  // BLAS cannot conjugate without transposing, so this goes by (X^H A^T)^H.
+  const Scratch::Frame frame(backend.scratch());
+  backend.kernels<Scalar>().conjugate(
+      take_product(backend, adjoint(X), A.transposed()).transposed(), Y);
+}
+
+/// The same for any A, on one worker.
+template <class Scalar>
+void product_by_tiles(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
+                      ConstRef<Scalar> X, Ref<Scalar> Y) {
+  const Index entries = tile_entries(backend);
+  const Index run = std::min(A.cols(), std::max(longest_plain_sum, entries / 4 / A.rows()));
+  const Index tiles = (A.rows() * run + entries - 1) / entries;
+  for (Index t = 0; t < tiles; ++t) {
+    const Index top = A.rows() * t / tiles;
+    const Index bottom = A.rows() * (t + 1) / tiles;
+    sum_in_runs(backend, 0, A.cols(), run, Y.row_range(top, bottom),
+                [&](Index first, Index last, Ref<Scalar> sum) {
+                  const Scratch::Frame frame(backend.scratch());
+                  const auto tile =
+                      take_copy(backend, A.block(top, first, bottom - top, last - first));
+                  stored_product(backend, tile, conjugated, X.row_range(first, last), sum);
+                });
+  }
+}
+
+/// The same on every worker.
+template <class Scalar>
+void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated, ConstRef<Scalar> X,
+                   Ref<Scalar> Y) {
+  if (A.stored.empty() || (!A.centered() && has_blas_layout(A.stored))) {
+    return stored_product(backend, A.stored, conjugated, X, Y);
+  }
+  constexpr const char* label = "rangeholder::product_by_tiles";
+  constexpr Index least_rows = 128;  // With fewer, a worker spends its time on reading X.
+  const Index workers = workers_for(backend, A);
+  if (workers == 1 || A.rows() >= std::min(least_rows * workers, A.cols())) {
+    return share_range(backend, label, workers, A.rows(),
+                       [&](Backend& own, Index /*worker*/, Index first, Index last) {
+                         product_by_tiles(own, A.row_range(first, last), conjugated, X,
+                                          Y.row_range(first, last));
+                       });
+  }
+  const Scratch::Frame frame(backend.scratch());
+  const auto sums = backend.scratch().take<Scalar>(Y.rows(), Y.cols() * workers);
+  const auto sum_of = [&](Index worker) {
+    return worker == 0 ? Y : sums.col_range(worker * Y.cols(), (worker + 1) * Y.cols());
+  };
+  share_range(backend, label, workers, A.cols(),
+              [&](Backend& own, Index worker, Index first, Index last) {
+                product_by_tiles(own, A.col_range(first, last), conjugated,
+                                 X.row_range(first, last), sum_of(worker));
+              });
+  for (Index worker = 1; worker < workers; ++worker)
+    backend.kernels<Scalar>().add(1, sum_of(worker), Y);
+}
+
+/// |scale (A - left right)|_F^2.
+template <class Scalar>
+double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Scalar> left,
+                        ConstRef<Scalar> right, double scale) {
+  if (A.stored.empty()) return 0;
+  const Index workers = workers_for(backend, A);
+  const Index entries = std::min(tile_entries(backend), A.rows() * A.cols() / workers);
+  const auto side = static_cast<Index>(std::sqrt(entries));
+  const Index width = std::min(A.cols(), std::max(side, entries / A.rows()));
+  const Index height = entries / width;
+  const Index down = (A.rows() + height - 1) / height;
+  const Index across = (A.cols() + width - 1) / width;
+  const Scratch::Frame pinned_frame(backend.pinned());
+  long double* const sums = backend.pinned().take<long double>(workers, 1).data();
+  share_range(backend, "rangeholder::residual", workers, down * across,
+              [&](Backend& own, Index worker, Index first, Index last) {
+                sums[worker] = 0;
+                for (Index t = first; t < last; ++t) {
+                  const Index i = t % down * height;
+                  const Index j = t / down * width;
+                  const Scratch::Frame frame(own.scratch());
+                  const auto tile = take_copy(own, A.block(i, j, std::min(height, A.rows() - i),
+                                                           std::min(width, A.cols() - j)));
+                  subtract_product(own, left.row_range(i, i + tile.rows()),
+                                   right.col_range(j, j + tile.cols()), tile);
+                  sums[worker] += sum_squares(own, tile, scale);
+                }
+              });
+  return static_cast<double>(std::accumulate(sums, sums + workers, 0.0L));
+}
+
+}  // namespace rangeholder::detail
