@@ -13,6 +13,15 @@ namespace {
 
 RANGEHOLDER_TYPED_SUITE(MemoryLimit);
 
+/// A limit with room for that many entries, beside what any call needs.
+template <class Fixture>
+std::size_t room_for(Fixture& fixture, double entries) {
+  Options none;
+  none.memory_limit = 0;
+  const auto f = qb(fixture.ctx, Fixture::upload(Dense(1, 1, 1)), rank(1), none);
+  return f.needed_memory() + static_cast<std::size_t>(entries) * sizeof(typename Fixture::Scalar);
+}
+
 /// Returns call(), and checks that a cold context stays under the limit for it.
 template <class Fixture, class Body>
 auto within(Fixture& fixture, std::size_t limit, const Body& call) {
@@ -30,7 +39,6 @@ auto within(Fixture& fixture, std::size_t limit, const Body& call) {
 }
 
 TYPED_TEST(MemoryLimit, NoCallPassesIt) {
-  using Fixture = Typed<TypeParam>;
   int stopped = 0;
   const int count = trials() / 4;
   for (int trial = 0; trial < count; ++trial) {
@@ -48,9 +56,8 @@ TYPED_TEST(MemoryLimit, NoCallPassesIt) {
     if (call < 2 && target.rank == 0 && draw.integer(0, 3) == 0) target.norm = Norm::spectral;
     Options options;
     if (draw.integer(0, 3) == 0) options.power_iterations = 1;
-    const double columns = (target.norm == Norm::spectral ? 1500 : 200) + 1500 * draw.uniform();
-    const auto limit = static_cast<std::size_t>(columns * static_cast<double>(G.rows) *
-                                                sizeof(typename Fixture::Scalar));
+    const double columns = (target.norm == Norm::spectral ? 1500 : 100) + 1200 * draw.uniform();
+    const std::size_t limit = room_for(*this, columns * static_cast<double>(G.rows));
     options.memory_limit = limit;
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", call " << call << ", form "
                                     << static_cast<int>(form) << ", " << A.rows << " x " << A.cols);
@@ -84,7 +91,7 @@ TYPED_TEST(MemoryLimit, ItSaysWhatWouldDo) {
                              return i % 200 == j ? G(i, 0) * std::pow(0.96, j) : 0;
                            }));
   Options options;
-  options.memory_limit = 450 * G.rows * sizeof(typename TestFixture::Scalar);
+  options.memory_limit = room_for(*this, 450 * 20000);
   const auto first = svd(this->ctx, A, relative(0.01), options);
   EXPECT_EQ(first.status(), Status::memory_limit);
   EXPECT_GT(first.rank(), 16);

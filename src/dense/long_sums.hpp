@@ -78,7 +78,9 @@ void gemm_in_runs(Backend& backend, const Gemm<Scalar>& product, double beta, Re
   }
   const Scratch::Frame frame(backend.scratch());
   const auto sum = beta == 0 ? C : take_like(backend, C);
-  const Index batch = backend.queue().on_host() ? 1 : most_partial_sums / entries;
+  constexpr Index largest_batch = 32768;  // It stays under the limit on a side of a CUDA grid.
+  const Index batch =
+      backend.queue().on_host() ? 1 : std::min(most_partial_sums / entries, largest_batch);
   sum_in_runs(backend, 0, product.terms(), run * batch, sum,
               [&](Index first, Index last, Ref<Scalar> D) {
                 if (last - first <= run) return provider.gemm(product.part(first, last), 0, D);

@@ -107,8 +107,11 @@ double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Sc
   const Index height = entries / width;
   const Index down = (A.rows() + height - 1) / height;
   const Index across = (A.cols() + width - 1) / width;
-  const Scratch::Frame pinned_frame(backend.pinned());
-  long double* const sums = backend.pinned().take<long double>(workers, 1).data();
+  // Only a host has several workers, and there scratch is the host's memory.
+  const Scratch::Frame outer(backend.scratch());
+  long double lone_sum = 0;
+  long double* const sums =
+      workers == 1 ? &lone_sum : backend.scratch().take<long double>(workers, 1).data();
   share_range(backend, "rangeholder::residual", workers, down * across,
               [&](Backend& own, Index worker, Index first, Index last) {
                 sums[worker] = 0;

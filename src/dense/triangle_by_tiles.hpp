@@ -20,7 +20,9 @@ template <class Scalar>
 void own_triangle(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> R) {
   constexpr Index fan_in = 16;  // The triangles then cost a small share of what the tiles do.
   const Index n = A.cols();
-  const Index height = std::max(tile_entries(backend) / 4 / n, fan_in * n);
+  // A panel is read many times, so a CPU's must fit a nearer cache than a product's tile.
+  const Index entries = tile_entries(backend) / (backend.queue().on_host() ? 4 : 1);
+  const Index height = std::max(entries / n, fan_in * n);
   const Index pieces = std::min((A.rows() + height - 1) / height, fan_in);
   const Scratch::Frame frame(backend.scratch());
   const auto stack =

@@ -85,7 +85,9 @@ double in_bytes(const Job& job, const Footprint& f, const Vectors& held, bool co
   const auto n = static_cast<double>(f.cols.count);
   const auto tile = static_cast<double>(tile_entries(job.backend) * job.backend.workers());
   const double tiles = f.dense ? 2 * std::min(tile, m * n) : 0;
-  const double entries = held.rows * m + held.cols * n + held.entries + tiles;
+  // A device also holds a batch of partial sums, and its vendor's work areas, which are no larger.
+  const double on_device = job.backend.queue().on_host() ? 0 : 2.0 * most_partial_sums;
+  const double entries = held.rows * m + held.cols * n + held.entries + tiles + on_device;
   return (unused_scratch * entries + (copy ? m * n : 0)) * static_cast<double>(f.entry_bytes) +
          smallest_chunks;
 }
@@ -100,8 +102,8 @@ double budget_for(const Job& job, double wanted) {
   if (wanted <= too_little_to_ask) return HUGE_VAL;
   Backend& backend = job.backend;
   const int sharers = backend.processes() != nullptr ? backend.processes()->on_this_node() : 1;
-  return default_share *
-         (backend.queue().available_bytes(sharers) + static_cast<double>(backend.scratch_bytes()));
+  const auto reusable = static_cast<double>(backend.scratch().bytes() + backend.held().bytes());
+  return default_share * (backend.queue().available_bytes(sharers) + reusable);
 }
 
 }  // namespace
@@ -164,7 +166,9 @@ Index forecast_rank(const std::vector<double>& squared_errors, double goal, Inde
   const auto e_folding = [&](Index end) {
     return span / std::log(squared_errors[end - window] / squared_errors[end]);
   };
-  const double rate = std::clamp((e_folding(last) - e_folding(last - window)) / span, -1.0, 2.0);
+  const double seen = std::clamp((e_folding(last) - e_folding(last - window)) / span, -1.0, 2.0);
+  constexpr double chance = 3;  // A smaller change between the windows may be only scatter.
+  const double rate = std::abs(seen) * span < chance ? 0 : seen;
   const double now = e_folding(last) + rate * span / 2;
   const double foldings = std::log(squared_errors[last] / goal);
   const double more = now * (rate == 0 ? foldings : std::expm1(rate * foldings) / rate);
