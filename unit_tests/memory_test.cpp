@@ -115,6 +115,25 @@ TYPED_TEST(MemoryLimit, ItSaysWhatWouldDo) {
   EXPECT_EQ(qb(this->ctx, A, rank(7), options).status(), Status::max_rank);
 }
 
+// The limit that a call asks for is what decides whether it may start, so it must be near its use.
+TYPED_TEST(MemoryLimit, ALowRankOfALongTableAsksForAboutWhatItUses) {
+  for (const Index n : {6, 70, 100}) {
+    const auto A = this->upload(this->random.of_rank(20000, n, 2));
+    const auto check = [&](const auto& call) {
+      Options options;
+      options.on_block = [](Progress) { return true; };
+      options.memory_limit = 0;
+      const std::size_t limit = call(options).needed_memory();
+      options.memory_limit = limit;
+      EXPECT_TRUE(within(*this, limit, [&] { return call(options); }).converged());
+      EXPECT_LE(limit, room_for(*this, 20000 * 120 + (this->ctx.backend().workers() << 19)));
+    };
+    check([&](const Options& options) { return qb(this->ctx, A, rank(2), options); });
+    check([&](const Options& options) { return svd(this->ctx, A, rank(2), options); });
+    check([&](const Options& options) { return qb_in_place(this->ctx, A, rank(2), options); });
+  }
+}
+
 TYPED_TEST(MemoryLimit, RefiningKeepsWhatWasFound) {
   const Dense A = this->rounded(this->random.decay(200, 150));
   const auto X = this->upload(A);

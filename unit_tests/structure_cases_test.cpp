@@ -38,6 +38,17 @@ TYPED_TEST(StructureCases, ALongTableOfOneSignIsAsAccurateInBothLayouts) {
   }
 }
 
+TYPED_TEST(StructureCases, AnSvdDoesNotTrustTheQrOfALongRow) {
+  this->imitate(Imitation::worst_vendor);
+  for (const Index n : {11832, 100000}) {
+    const Dense A = generate(3, n, [](Index i, Index j) { return (j + 3 * i) % 28 != 0; });
+    for (const Target target :
+         {relative(0.9, Norm::spectral), relative(4e4 * this->eps), rank(3)}) {
+      EXPECT_TRUE(truthful(run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::sparse, A, target)));
+    }
+  }
+}
+
 TYPED_TEST(StructureCases, AColumnOfFillValuesCentresToZero) {
   for (const auto& [m, fill] : {std::pair<Index, double>(200, 1e20), {20000, 9.96921e36}}) {
     const Dense A = beside(this->random.gaussian(m, 5), Dense(m, 1, fill));
@@ -55,7 +66,9 @@ TYPED_TEST(StructureCases, AColumnOfFillValuesCentresToZero) {
 }
 
 TYPED_TEST(StructureCases, AConstantTableIsAllMean) {
-  for (const Dense& A : {Dense(70806, 8, 1), Dense(7513, 5, 1), Dense(999, 3, 0.1)}) {
+  for (const Dense& A : {Dense(70806, 8, 1), Dense(7513, 5, 1), Dense(999, 3, 0.1),
+                         Dense(30000, 2, this->single ? 1e-35 : 1e-306),
+                         Dense(30000, 2, this->single ? 1e37 : 1e307)}) {
     for (const Form form : stored_forms) {
       for (const Norm norm : {Norm::frobenius, Norm::spectral}) {
         Dense mean;
@@ -175,6 +188,17 @@ TYPED_TEST(StructureCases, AThinMatrixIsNotCopied) {
                 X.entries.size() * sizeof(typename TestFixture::Scalar) / 2);
     }
   }
+}
+
+TYPED_TEST(StructureCases, RefiningAThinMatrixKeepsItsColumns) {
+  const Dense A = this->rounded(this->random.decay(3000, 30));
+  const auto X = this->upload(A);
+  auto f = qb(this->ctx, X, rank(4));
+  const Dense before = download(f.q(this->ctx));
+  f.refine(this->ctx, X, relative(1e-2));
+  const Outcome o = this->outcome(A, f, relative(1e-2));
+  EXPECT_TRUE(good(o));
+  EXPECT_TRUE(close(columns(o.Q, 0, 4), before, 100 * this->eps));
 }
 
 // ctest runs this under each setting that lets OpenMP give fewer threads than are asked for.

@@ -44,7 +44,8 @@ class Context {
   using execution_space = Exec;
   using memory_space = typename Exec::memory_space;
 
-  /// Throws Unsupported if the provider is not in this build.
+  /// Throws Unsupported if the provider is not in this build, or the BLAS that was loaded cannot be
+  /// used. Throws ProviderError if a limit on memory leaves the BLAS no room.
   explicit Context(const Exec& exec = Exec(), Provider provider = Provider::automatic);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;

@@ -22,7 +22,7 @@ enum class DeviceBuffers {
 /// all of B, R and V. It suits a tall matrix.
 ///
 /// Throws InvalidArgument if MPI is not running, or for a null communicator or an
-/// intercommunicator.
+/// intercommunicator. Throws Unsupported if MPI's thread level does not allow the call.
 Distribution by_rows(MPI_Comm comm, DeviceBuffers buffers = DeviceBuffers::automatic);
 
 /// Each process holds some columns of A, or none. B's columns and V's rows are sharded alike, and

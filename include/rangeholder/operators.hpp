@@ -80,8 +80,8 @@ Centered<A, Exec> centered(Context<Exec>& ctx, const Distribution& distribution,
 }
 
 /// A View or a sparse matrix keeps all its digits, however large the means are. The products of any
-/// other operator round at the size of A, so its tightest tolerance rises with the means. Only for
-/// a sparse matrix does this wait for the context's instance.
+/// other operator round at the size of A, so its tightest tolerance rises with the means. This
+/// waits for the context's instance.
 template <class Exec, class A>
 Centered<A, Exec> centered(Context<Exec>& ctx, A a) {
   return centered(ctx, Distribution(), std::move(a));

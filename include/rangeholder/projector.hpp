@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <limits>
 #include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/projections.hpp>
 #include <rangeholder/operators.hpp>
@@ -58,6 +59,9 @@ class Projector {
   void update(Context<E>& ctx, const View& G, Options options = {}) {
     const auto g = detail::input<Scalar, E>(G);
     options.power_iterations = options.power_iterations.value_or(1);
+    // A training loop must not lose its basis without notice, so by default it is an error to run
+    // out.
+    options.memory_limit = options.memory_limit.value_or(std::numeric_limits<std::size_t>::max());
     change(ctx, "Projector::update", g.rows(), g.cols(), [&](Projector& next) {
       const auto f = next.shape_.left()
                          ? qb(ctx, distribution_, G, target_, options)

@@ -53,8 +53,8 @@ Factored<Scalar> factor(const Request<Scalar>& request, const Operand<Scalar>& A
                         std::optional<Ref<Scalar>> copy, ConstRef<Scalar> known,
                         Reflectors<Scalar>& basis) {
   const Job& job = request.job();
-  if (A.dense && request.is_direct()) return factor_directly(job, *A.dense, basis);
-  if (!job.may_deflate || (job.options.method != Method::deflating && worth_sampling(job))) {
+  if (A.dense && request.method() == Method::direct) return factor_directly(job, *A.dense, basis);
+  if (!job.may_deflate || (request.method() != Method::deflating && worth_sampling(job))) {
     if (known.rows() > 0 && !is_projection(job, A, basis, known)) known = {};
     if (const auto factored = sample(job, A, request.first_pass(), known, basis)) return *factored;
   }

@@ -16,6 +16,9 @@ inline Index tile_entries(Backend& backend) {
   return backend.queue().on_host() ? Index{1} << 18 : Index{1} << 24;
 }
 
+/// With fewer rows of a product than this, a worker spends its time on reading the other factor.
+constexpr Index least_rows_for_a_worker = 64;
+
 /// How many workers are worth waking for A.
 template <class Scalar>
 Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
@@ -72,9 +75,8 @@ void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
     return stored_product(backend, A.stored, conjugated, X, Y);
   }
   constexpr const char* label = "rangeholder::product_by_tiles";
-  constexpr Index least_rows = 128;  // With fewer, a worker spends its time on reading X.
   const Index workers = workers_for(backend, A);
-  if (workers == 1 || A.rows() >= std::min(least_rows * workers, A.cols())) {
+  if (workers == 1 || A.rows() >= std::min(least_rows_for_a_worker * workers, A.cols())) {
     return share_range(backend, label, workers, A.rows(),
                        [&](Backend& own, Index /*worker*/, Index first, Index last) {
                          product_by_tiles(own, A.row_range(first, last), conjugated, X,

@@ -11,8 +11,8 @@ template <class Scalar>
 Ref<Scalar> take_constant(Backend& backend, Index rows, double value) {
   const auto column = backend.scratch().take<Scalar>(rows, 1);
   const auto one = backend.scratch().take<Scalar>(1, 1);
-  backend.kernels<Scalar>().identity(0, one);
   const auto entry = backend.scratch().take<Scalar>(1, 1);
+  backend.kernels<Scalar>().identity(0, one);
   multiply_add(backend, value, one, one, 0, entry);
   backend.kernels<Scalar>().copy({entry.data(), rows, 1, 0, 0}, column);
   return column;
@@ -29,21 +29,33 @@ const ConstRef<Scalar>* stored_entries(const Operand<Scalar>& A) {
   return A.dense && !A.dense->centered() ? &A.dense->stored : nullptr;
 }
 
-/// mean += weight times the sum of the rows of A - 1 mean^T, on every process together. For an
-/// operator, `mean` must be zero.
+/// sums = weight (A - 1 mean^T)^H 1, for this process's rows. For an operator, `mean` must be zero.
+template <class Scalar>
+void sum_rows(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> mean, double weight,
+              Ref<Scalar> sums) {
+  if (A.sparse != nullptr) {
+    return backend.sparse_kernels<Scalar>().shifted_row_sums(*A.sparse_adjoint, mean, weight, sums);
+  }
+  const Scratch::Frame frame(backend.scratch());
+  const auto* const stored = stored_entries(A);
+  Operands<Scalar>::apply(backend, stored != nullptr ? dense_operand(less_means(*stored, mean)) : A,
+                          true, take_constant<Scalar>(backend, A.rows.size, weight), sums);
+}
+
+/// mean += weight times the sum of the rows of A - 1 mean^T, on every process together.
 template <class Scalar>
 void improve_means(Backend& backend, const Operand<Scalar>& A, double weight, Ref<Scalar> mean) {
   const Scratch::Frame frame(backend.scratch());
+  const auto sums = backend.scratch().take<Scalar>(mean.rows(), 1);
   const auto change = backend.scratch().take<Scalar>(mean.rows(), 1);
   {
+    // Terms that are weighted first can underflow, and a sum of those that are not can overflow.
     const Backend::Joined alone(backend, nullptr);
-    if (A.sparse != nullptr) {
-      backend.sparse_kernels<Scalar>().shifted_row_sums(*A.sparse_adjoint, mean, weight, change);
+    sum_rows(backend, A, mean, 1, sums);
+    if (std::isfinite(frobenius_norm(backend, sums).fraction)) {
+      multiply(backend, sums, take_constant<Scalar>(backend, 1, weight), change);
     } else {
-      const auto* const stored = stored_entries(A);
-      Operands<Scalar>::apply(backend,
-                              stored != nullptr ? dense_operand(less_means(*stored, mean)) : A,
-                              true, take_constant<Scalar>(backend, A.rows.size, weight), change);
+      sum_rows(backend, A, mean, weight, change);
     }
   }
   sum_over_processes(backend, change);

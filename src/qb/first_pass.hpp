@@ -10,6 +10,11 @@ namespace rangeholder::detail {
 /// The samples drawn from the first sketch. Its width costs little, and saves a second pass.
 constexpr Index first_sketch_samples = 208;
 
+/// The same, for a job that may reach `limit`.
+inline Index first_sketch_count(const Job& job, Index limit) {
+  return std::min({first_sketch_samples, job.handover_rank(), oversampled(limit)});
+}
+
 /// Where subtraction can verify the result, a probe only steers, and a sparse one will do.
 inline Sketch probe_kind(const Job& job) {
   const bool can_subtract = job.tolerance * job.tolerance >= 3 * job.subtraction_slack();
@@ -26,8 +31,7 @@ struct FirstPass {
 
   /// It comes before the job has a norm.
   FirstPass(const Job& job, const DenseRef<Scalar>& A) {
-    const Index count =
-        std::min({first_sketch_samples, job.handover_rank(), oversampled(job.limit)});
+    const Index count = first_sketch_count(job, job.limit);
     if (!job.backend.queue().on_host() || !everywhere(job.backend, has_blas_layout(A.stored)) ||
         count < 32 || !Sampler<Scalar>::is_sparse(job, A.stored, count))
       return;

@@ -3,6 +3,8 @@
 #include <array>
 
 #include "dense/tiles.hpp"
+#include "qb/first_pass.hpp"
+#include "qb/rounding.hpp"
 
 namespace rangeholder::detail {
 namespace {
@@ -28,17 +30,27 @@ double width_at(const Job& job, Index rank) {
   return static_cast<double>(std::min(rank, std::max(job.widest_step(), job.options.block_size)));
 }
 
+/// How many probes of a dense A are held at once: from the first pass, for a bound, for the running
+/// estimate, and for the check.
+double probes_held(const Job& job, const Footprint& f) {
+  if (f.spectral) return 0;
+  const double estimate = !job.fixed_rank || (job.options.on_block && f.plan == Plan::qb) ? 1 : 0;
+  if (job.is_thin()) return f.plan == Plan::qb ? estimate : 0;
+  return job.fixed_rank ? 1 + estimate : (f.plan == Plan::qb ? 4 : 2);
+}
+
 /// Samples, their probes, and the temporaries of a block. An operator meets them in slices.
 Vectors working_vectors(const Job& job, const Footprint& f, Index rank) {
   const double width = width_at(job, rank);
   if (!f.dense) {
-    const double slices = 4 * static_cast<double>(f.slice);
+    const double slices = 3 * static_cast<double>(f.slice);
     return {probe + slices + width, slices + (job.options.power_iterations > 0 ? 2 * width : 0)};
   }
-  const bool has_probes = !job.is_thin() || job.options.method == Method::sampling;
-  const double probes = has_probes ? probe : 0;
-  const double first_sketch = has_probes ? 2.5 * width + 12 : 0;
-  return {4 * probes + first_sketch + width, 3 * probes + 2 * width};
+  const bool has_first_pass = !job.fixed_rank && !f.spectral && !job.is_thin();
+  const auto first_sketch = static_cast<double>(
+      has_first_pass ? Sampler<double>::sketch_width(first_sketch_count(job, rank)) : 0);
+  const double probes = probe * probes_held(job, f);
+  return {probes + first_sketch + width, probes + 2 * width};
 }
 
 /// The reflectors and Q; B, its copy while it grows, and the result.
@@ -55,11 +67,13 @@ Vectors for_direct(const Job& job, Index rank) {
   return {3 * r, 3 * r, (16 + 64 * workers) * n * n};  // Each level of a tree holds 16 triangles.
 }
 
-/// The reflectors, the probe that measures rounding, and the temporaries of a block.
-Vectors for_deflating(const Job& job, Index rank) {
+/// The reflectors, the temporaries of a block, and what measures the rounding if that could matter.
+Vectors for_deflating(const Job& job, const Footprint& f, Index rank) {
   const double width = width_at(job, rank);
-  return {static_cast<double>(rank) + 3 * width + 6 * probe, 4 * width + 2 * probe,
-          8 * width * width};
+  const auto probes = static_cast<double>(rounding_degrees(job, f.least_tolerance));
+  const double measuring = probes > 0 ? probes + std::min(width, 2 * probe) : 0;
+  return {static_cast<double>(rank) + width + probes + std::max(1.25 * width + 12, measuring),
+          4 * width + 2 * probes, 8 * width * width};
 }
 
 /// The basis, Q and U; B, V and S V^H; and a small SVD with LAPACK's work areas.
@@ -74,17 +88,21 @@ Vectors for_svd(const Job& job, const Footprint& f, Index rank) {
   const double krylov = std::min(lanczos_blocks * block, n);
   all.rows += 4 * block + (job.rows < job.cols ? krylov : 0);
   all.cols += 4 * block + (job.rows < job.cols ? 0 : krylov) + (f.plan == Plan::qb ? s : 0);
-  all.entries += 5 * std::pow(lanczos_blocks * block, 2);
+  all.entries += 5 * krylov * krylov;
   return all;
 }
 
-double in_bytes(const Job& job, const Footprint& f, const Vectors& held, bool copy) {
+double in_bytes(const Job& job, const Footprint& f, const Vectors& held, Index rank, bool copy) {
   constexpr double unused_scratch = 1.125;  // A stack skips the end of a chunk that is too small.
   constexpr double smallest_chunks = 1 << 20;
   const auto m = static_cast<double>(f.rows.count);
   const auto n = static_cast<double>(f.cols.count);
   const auto tile = static_cast<double>(tile_entries(job.backend) * job.backend.workers());
-  const double tiles = f.dense ? 2 * std::min(tile, m * n) : 0;
+  // Workers that share a product's terms each hold a sum of their own.
+  const auto workers = static_cast<double>(job.backend.workers());
+  const double sums = std::min({least_rows_for_a_worker * workers, m, n}) * workers *
+                      static_cast<double>(oversampled(rank));
+  const double tiles = (f.dense ? 2 * std::min(tile, m * n) : 0) + (f.centered ? sums : 0);
   // A device also holds a batch of partial sums, and its vendor's work areas, which are no larger.
   const double on_device = job.backend.queue().on_host() ? 0 : 2.0 * most_partial_sums;
   const double entries = held.rows * m + held.cols * n + held.entries + tiles + on_device;
@@ -92,9 +110,9 @@ double in_bytes(const Job& job, const Footprint& f, const Vectors& held, bool co
          smallest_chunks;
 }
 
-bool could_deflate(const Job& job, const Footprint& f) {
-  return f.dense && f.plan == Plan::qb && !f.spectral && !f.direct &&
-         job.options.method != Method::sampling;
+bool could_deflate(const Footprint& f) {
+  return f.dense && f.plan == Plan::qb && !f.spectral &&
+         (f.method == Method::automatic || f.method == Method::deflating);
 }
 
 double budget_for(const Job& job, double wanted) {
@@ -109,34 +127,35 @@ double budget_for(const Job& job, double wanted) {
 }  // namespace
 
 double Footprint::bytes_with_a_copy(const Job& job, Index rank) const {
-  Vectors held = for_deflating(job, rank);
+  Vectors held = for_deflating(job, *this, rank);
   held.cols += static_cast<double>(rank);
-  if (job.options.method == Method::deflating) return in_bytes(job, *this, held, true);
+  if (method == Method::deflating) return in_bytes(job, *this, held, rank, true);
   // Sampling comes first, and its probes and sketch are still there.
   const Index sampled = std::min(rank, job.handover_rank());
   held.rows += working_vectors(job, *this, sampled).rows;
   held.cols += 2 * probe;
-  return std::max(in_bytes(job, *this, held, true),
-                  in_bytes(job, *this, for_sampling(job, *this, sampled), copied));
+  return std::max(in_bytes(job, *this, held, rank, true),
+                  in_bytes(job, *this, for_sampling(job, *this, sampled), rank, copied));
 }
 
 double Footprint::bytes(const Job& job, Index rank) const {
   if (plan == Plan::qb_in_place) {
-    Vectors held = for_deflating(job, rank);
+    Vectors held = for_deflating(job, *this, rank);
     if (rows.sharded) held.cols += 2 * static_cast<double>(rank);  // Every process gets all of B.
-    return in_bytes(job, *this, held, copied);
+    return in_bytes(job, *this, held, rank, copied);
   }
-  if (plan == Plan::svd || spectral) return in_bytes(job, *this, for_svd(job, *this, rank), copied);
-  if (direct) return in_bytes(job, *this, for_direct(job, rank), copied);
-  if (job.options.method == Method::deflating) return bytes_with_a_copy(job, rank);
-  const double sampling = in_bytes(job, *this, for_sampling(job, *this, rank), copied);
-  return could_deflate(job, *this) ? std::min(sampling, bytes_with_a_copy(job, rank)) : sampling;
+  if (plan == Plan::svd || spectral)
+    return in_bytes(job, *this, for_svd(job, *this, rank), rank, copied);
+  if (method == Method::direct) return in_bytes(job, *this, for_direct(job, rank), rank, copied);
+  if (method == Method::deflating) return bytes_with_a_copy(job, rank);
+  const double sampling = in_bytes(job, *this, for_sampling(job, *this, rank), rank, copied);
+  return could_deflate(*this) ? std::min(sampling, bytes_with_a_copy(job, rank)) : sampling;
 }
 
 void fit_to_memory(Job& job, const Footprint& footprint) {
   const double most =
       std::max(footprint.bytes(job, job.limit),
-               could_deflate(job, footprint) ? footprint.bytes_with_a_copy(job, job.limit) : 0);
+               could_deflate(footprint) ? footprint.bytes_with_a_copy(job, job.limit) : 0);
   const double budget = budget_for(job, most);
   Index fits = most <= budget ? job.limit : job.least;  // What has been found is not given up.
   for (Index too_many = job.limit + 1; too_many - fits > 1;) {
@@ -151,7 +170,7 @@ void fit_to_memory(Job& job, const Footprint& footprint) {
   job.short_of_memory = job.short_of_memory || fits < job.limit;
   job.limit = fits;
   job.may_deflate =
-      could_deflate(job, footprint) && (worst[1] == 0 || job.options.method == Method::deflating);
+      could_deflate(footprint) && (worst[1] == 0 || footprint.method == Method::deflating);
 }
 
 // The ranks that it takes the squared error to fall by a factor of e are taken to change at a

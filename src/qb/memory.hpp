@@ -20,9 +20,11 @@ struct Footprint {
   Axis cols;
   std::size_t entry_bytes;
   bool dense;
-  bool direct;  ///< Whether `qb` takes the direct method.
-  bool copied;  ///< Whether A is copied before the call begins.
-  Index slice;  ///< Job::stream_width.
+  bool centered;
+  double least_tolerance;  ///< A lower bound on the relative tolerance, before A has a norm.
+  Method method;           ///< `automatic` samples first, and may then deflate.
+  bool copied;             ///< Whether A is copied before the call begins.
+  Index slice;             ///< Job::stream_width.
 
   /// An upper estimate of the peak, for a result of at most this rank.
   double bytes(const Job& job, Index rank) const;

@@ -55,7 +55,7 @@ Request<Scalar>::Request(Backend& backend, const char* call, const Operand<Scala
     const bool searches = !job_.fixed_rank && !is_spectral() &&
                           (job_.absolute || target.tolerance >= job_.tightest_for_sampling());
     const bool samples =
-        plan != Plan::qb_in_place && !is_direct() && options.method != Method::deflating;
+        plan != Plan::qb_in_place && method() != Method::direct && method() != Method::deflating;
     if (samples && searches && known_rank == 0 && job_.limit > 0)
       first_ = FirstPass<Scalar>(job_, *A.dense);
     norm_ = checked_norm(backend, call, "A", *A.dense, 1.001, first_.squares);
@@ -89,16 +89,24 @@ void Request<Scalar>::choose_method(Plan plan) {
     throw Unsupported(message(job_.call, "options.method is ", to_string(asked),
                               ", which this call cannot use for this matrix and norm"));
   }
-  const bool suits_direct = may_be_direct && job_.is_thin() &&
-                            job_.rows * job_.cols > cheap_to_copy &&
-                            !(job_.fixed_rank && job_.limit <= job_.handover_rank());
+  Method method = asked;
+  if (asked == Method::automatic && may_be_direct && job_.is_thin() &&
+      job_.rows * job_.cols > cheap_to_copy) {
+    // Sampling keeps an earlier basis. It is also the faster to a low rank, where its probe is
+    // small beside A.
+    const bool low_rank =
+        job_.fixed_rank && job_.limit <= job_.handover_rank() && job_.full_rank() >= 64;
+    method = job_.least > 0 || low_rank ? Method::sampling : Method::direct;
+  }
   footprint_ = {plan,
                 is_spectral(),
                 A_.rows,
                 A_.cols,
                 sizeof(Scalar),
                 A_.dense.has_value(),
-                asked == Method::direct || (asked == Method::automatic && suits_direct),
+                A_.dense && A_.dense->centered(),
+                target_.kind == Target::Kind::relative ? target_.tolerance / 2 : 0,
+                method,
                 A_.dense && !has_blas_layout(A_.dense->stored),
                 job_.full_rank() > 0 ? job_.stream_width(A_) : 0};
 }

@@ -30,7 +30,7 @@ class Request {
   const Job& job() const { return job_; }
   const FirstPass<Scalar>& first_pass() const { return first_; }
   bool is_spectral() const { return target_.norm == Norm::spectral; }
-  bool is_direct() const { return footprint_.direct; }
+  Method method() const { return footprint_.method; }
   int shift() const { return shift_; }
 
   /// What the job works on. A dense matrix that BLAS cannot take, or that must be scaled, is copied

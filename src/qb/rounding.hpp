@@ -10,6 +10,18 @@
 
 namespace rangeholder::detail {
 
+/// Errors in a sum of m terms mostly grow as sqrt(m), but as m if the terms are all alike.
+inline double worst_rounding(const Job& job) {
+  const auto m = static_cast<double>(job.rows);
+  return std::max(20 * std::sqrt(m), m / 4) * job.eps;
+}
+
+/// The degrees of the probe that measures the rounding, or zero if its worst case cannot matter.
+inline Index rounding_degrees(const Job& job, double tolerance) {
+  if (worst_rounding(job) <= 0.04 * tolerance) return 0;
+  return !job.fixed_rank && tolerance < 400 * job.eps ? 64 : 32;
+}
+
 /// The part of the error that the trailing rows cannot show. Deflating leaves X in place of A, with
 /// A = Q X + E for the full Q and a rounding error E. This bounds |E|_F / |A|_F.
 template <class Scalar>
@@ -17,10 +29,10 @@ class Rounding {
  public:
   /// Call it before A changes. If the worst case could matter, it keeps a probe of A in the
   /// caller's frame, to measure E later.
-  Rounding(const Job& job, ConstRef<Scalar> A) : job_(job), bound_(worst_case()) {
-    if (bound_ <= 0.04 * job.tolerance) return;
-    probe_.emplace(job, DenseRef(A), !job.fixed_rank && job.tolerance < 400 * job.eps ? 64 : 32,
-                   rounding_stream);
+  Rounding(const Job& job, ConstRef<Scalar> A) : job_(job), bound_(worst_rounding(job)) {
+    const Index degrees = rounding_degrees(job, job.tolerance);
+    if (degrees == 0) return;
+    probe_.emplace(job, DenseRef(A), degrees, rounding_stream);
     if (!job.fixed_rank) bound_ = std::min(40 * job.eps, job.tolerance / 2);  // Until `measure`.
   }
 
@@ -28,12 +40,12 @@ class Rounding {
 
   /// The largest norm of the trailing rows that meets the tolerance.
   double allowed_trailing() const {
-    return (job_.tolerance - bound_ - job_.product_noise) / (1 + worst_case());
+    return (job_.tolerance - bound_ - job_.product_noise) / (1 + worst_rounding(job_));
   }
 
   /// An upper bound on the error, given the norm of the trailing rows.
   double error_at_most(double trailing) const {
-    return trailing * (1 + worst_case()) + bound_ + job_.product_noise;
+    return trailing * (1 + worst_rounding(job_)) + bound_ + job_.product_noise;
   }
 
   /// E G = A G - Q (X G). Applying reflectors can undo the very rounding that applying their
@@ -57,12 +69,6 @@ class Rounding {
   }
 
  private:
-  /// Errors in a sum of m terms mostly grow as sqrt(m), but as m if the terms are all alike.
-  double worst_case() const {
-    const auto m = static_cast<double>(job_.rows);
-    return std::max(20 * std::sqrt(m), m / 4) * job_.eps;
-  }
-
   const Job& job_;
   double bound_;
   std::optional<Probe<Scalar>> probe_;

@@ -213,10 +213,10 @@ class Search {
     emit_(ritz, step.rank);
     const double tolerance = job_.tolerance * options.unit();
     const Interval model = options.error(step.rank);
-    Interval e{std::max(model.low - allowance_, 0.0), model.value, model.high + allowance_};
-    const bool clear = e.high <= tolerance
-                           ? allowance_ <= 0.02 * e.value || allowance_ <= reserve_
-                           : model.value > tolerance && allowance_ <= 0.02 * e.value;
+    const double allowance = std::max(allowance_, 4 * ritz.defect());
+    Interval e{std::max(model.low - allowance, 0.0), model.value, model.high + allowance};
+    const bool clear = e.high <= tolerance ? allowance <= 0.02 * e.value || allowance <= reserve_
+                                           : model.value > tolerance && allowance <= 0.02 * e.value;
     if (!clear) {
       const Scratch::Frame frame(job_.backend.scratch());
       const auto enough = [&](const Interval& x) {

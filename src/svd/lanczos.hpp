@@ -29,7 +29,8 @@ class Lanczos {
     const Scratch::Frame held(backend.held());
     Reflectors<Scalar> krylov(wide_ ? A_.rows : A_.cols, &backend.held());
     const auto X = backend.scratch().take<Scalar>(krylov.row_axis(), width);
-    const auto H = backend.scratch().take<Scalar>(width * (most_steps + 1), width * most_steps);
+    const Index most = std::min(n, width * (most_steps + 1));
+    const auto H = backend.scratch().take<Scalar>(most, most);
     kernels.zero(H);
     kernels.gaussian(job_.fresh_stream(), 0, krylov.stage(backend, width));
     krylov.factor_staged(backend, width);

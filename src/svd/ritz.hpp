@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -20,6 +21,7 @@ class Ritz {
   Ritz(const Job& job, const LeftFactor<Scalar>& Q, Ref<Scalar> B)
       : job_(job),
         Q_(Q),
+        defect_(job.squares(B)),
         right_(job.backend, take_adjoint(job.backend, B)),
         X_(job.backend.scratch().take<Scalar>(B.rows(), B.rows())),
         W_(job.backend.scratch().take<Scalar>(B.rows(), B.rows())) {
@@ -29,6 +31,9 @@ class Ritz {
     kernels.rescale(right_.r(), -job.norm.exponent, right_.r());
     values_ = small_svd(job.backend, right_.r(), X_, Wh);
     for (double& value : values_) value /= job.norm.fraction;
+    const long double found =
+        std::inner_product(values_.begin(), values_.end(), values_.begin(), 0.0L);
+    defect_ = found > 0 ? static_cast<double>(std::abs(defect_ - found) / found) : 0;
     kernels.conjugate(Wh.transposed(), W_);
   }
 
@@ -36,6 +41,10 @@ class Ritz {
 
   /// Falling, and in the job's terms. None exceeds the singular value of A that it stands for.
   const std::vector<double>& values() const { return values_; }
+
+  /// By what share the squares of the values miss |B|^2. It shows if a vendor's QR has summed B's
+  /// long rows badly.
+  double defect() const { return defect_; }
 
   /// Fills U or V with the singular vectors from `first`.
   void left_vectors(Index first, Ref<Scalar> U) const {
@@ -70,6 +79,7 @@ class Ritz {
 
   const Job& job_;
   LeftFactor<Scalar> Q_;
+  double defect_;
   PanelQr<Scalar> right_;
   Ref<Scalar> X_;
   Ref<Scalar> W_;

@@ -12,10 +12,10 @@ namespace {
 
 /// What one round's singular values say.
 struct Cut {
-  Cut(const Job& job, const std::vector<double>& values, int failures_at_limit)
+  Cut(const Job& job, const std::vector<double>& values, double defect, int failures_at_limit)
       : size(static_cast<Index>(values.size())),
         noise((4 * job.eps + job.product_noise) * values.front()),
-        unit(job.absolute ? 1 : values.front() * (1 - job.rounding_allowance())),
+        unit(job.absolute ? 1 : values.front() * (1 - job.rounding_allowance() - defect)),
         goal(job.tolerance * unit - noise) {
     const bool exhausted = size == job.full_rank() || values.back() <= 2 * noise;
     can_grow = !exhausted && size < subspace_limit(job);
@@ -69,7 +69,7 @@ Verdict find_spectral(const Job& job, const Operand<Scalar>& A, Reflectors<Scala
   for (int iterations = 0, failures_at_limit = 0;;) {
     const Scratch::Frame frame(job.backend.scratch());
     const Ritz<Scalar> ritz = next_ritz(job, A, basis);
-    const Cut cut(job, ritz.values(), failures_at_limit);
+    const Cut cut(job, ritz.values(), ritz.defect(), failures_at_limit);
     const bool stopped =
         !job.report(cut.size, ritz.values()[std::min(cut.rank, cut.size - 1)] / cut.unit);
     if (!stopped && cut.can_grow && oversampled(cut.rank) > cut.size) {

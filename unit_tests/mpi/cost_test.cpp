@@ -19,11 +19,11 @@ TEST_F(Costs, AProcessWithASmallShardHoldsNothingLong) {
     const Dense A =
         Generator(false, world_rank()).gaussian(own, r) * Generator(false, 9).gaussian(r, 100);
     for (const Side side : both_sides) {
-      for (const Method method : every_method) {
+      for (const Route route : every_route) {
         const auto X = upload(side == Side::rows ? A : adjoint(A));
         const Events events = watch([&] {
           Context<Exec> fresh;
-          rank_by(method, fresh, distribution(side), X, relative(1e-10));
+          rank_by(route, fresh, distribution(side), X, relative(1e-10));
         });
         const bool holds_a_factor = events.peak_bytes >= length * r * 8;
         const bool holds_two_columns = events.peak_bytes >= length * 2 * 8;
@@ -43,7 +43,7 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
   const Dense A = random.gaussian(m, n);
   const int levels = world_size() > 2 ? 2 : 1;
   // `on_block` adds one word, in a collective of its own, and one more roll call.
-  const auto expect = [&](Method method, Side side, int collectives, Index words) {
+  const auto expect = [&](Route route, Side side, int collectives, Index words) {
     const auto X = upload(shard(side, Split::even(side == Side::rows ? m : n), A));
     Traffic second;
     Options options;
@@ -53,8 +53,8 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
       second = std::exchange(traffic, {});
       return true;
     };
-    if (method == Method::qb) qb(ctx, distribution(side), X, rank(k + w), options);
-    if (method == Method::in_place) qb_in_place(ctx, distribution(side), X, rank(k + w), options);
+    if (route == Route::qb) qb(ctx, distribution(side), X, rank(k + w), options);
+    if (route == Route::in_place) qb_in_place(ctx, distribution(side), X, rank(k + w), options);
     const int passes = side == Side::rows ? 2 * levels : 0;
     EXPECT_EQ(second.collectives, collectives + 1);
     EXPECT_EQ(second.collective_words, words + 1);
@@ -63,10 +63,10 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
       EXPECT_EQ(second.sent_words, passes / 2 * (w * w + 1));
     }
   };
-  expect(Method::qb, Side::rows, 6, k * w + 3 * w * w + 32 * w + w + 1);
-  expect(Method::in_place, Side::rows, 4, 3 * w * w + w * n + w);
-  expect(Method::qb, Side::columns, 5, m * w + (m - k) * w + w * w + w + 1);
-  expect(Method::in_place, Side::columns, 4, 2 * (m - k) * w + w * w + w);
+  expect(Route::qb, Side::rows, 6, k * w + 3 * w * w + 32 * w + w + 1);
+  expect(Route::in_place, Side::rows, 4, 3 * w * w + w * n + w);
+  expect(Route::qb, Side::columns, 5, m * w + (m - k) * w + w * w + w + 1);
+  expect(Route::in_place, Side::columns, 4, 2 * (m - k) * w + w * w + w);
 }
 
 // The lanes stand in for a GPU: they hold work back until a fence, and their memory starts as NaN.

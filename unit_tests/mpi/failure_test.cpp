@@ -29,7 +29,7 @@ class Failures : public World<On<double, Device>> {
       replicated(
           generate(static_cast<Index>(what.size()), 1, [&](Index i, Index) { return what[i]; }));
     }
-    EXPECT_TRUE(good(run_split(Method::qb, Side::rows, Form::dense, split, A, relative(1e-3))));
+    EXPECT_TRUE(good(run_split(Route::qb, Side::rows, Form::dense, split, A, relative(1e-3))));
   }
 
   Dense with_nan(Dense X, bool spoil) const {
@@ -44,9 +44,9 @@ class Failures : public World<On<double, Device>> {
 
 TEST_F(Failures, ANanIsNamedByItsPlaceInTheWholeMatrix) {
   for (const Side side : both_sides) {
-    for (const Method method : every_method) {
+    for (const Route route : every_route) {
       expect_shared<NonFiniteInput>("is NaN or infinite (on process", [&](bool culprit) {
-        run_shard(method, side, upload(with_nan(shard(side, split, A), culprit)), A, relative(0.1));
+        run_shard(route, side, upload(with_nan(shard(side, split, A), culprit)), A, relative(0.1));
       });
     }
     const auto X = upload(with_nan(shard(side, split, A), world_rank() == world_size() - 1));
@@ -57,9 +57,9 @@ TEST_F(Failures, ANanIsNamedByItsPlaceInTheWholeMatrix) {
 }
 
 TEST_F(Failures, ArgumentsMustAgree) {
-  for (const Method method : every_method) {
+  for (const Route route : every_route) {
     const auto call = [&](const Dense& X, Target target, const Options& options = {}) {
-      run_shard(method, Side::rows, upload(X), A, target, options);
+      run_shard(route, Side::rows, upload(X), A, target, options);
     };
     expect_shared<InvalidArgument>("columns is 119 on one process and 120 on another", [&](bool c) {
       call(columns(own, 0, c ? 119 : 120), relative(0.1));
@@ -87,7 +87,7 @@ TEST_F(Failures, ArgumentsMustAgree) {
 
 TEST_F(Failures, CallsMustAgree) {
   expect_shared<InvalidArgument>("out of step", [&](bool c) {
-    run_shard(c ? Method::svd : Method::qb, Side::rows, upload(own), A, rank(3));
+    run_shard(c ? Route::svd : Route::qb, Side::rows, upload(own), A, rank(3));
   });
   expect_shared<InvalidArgument>("size of a scalar", [&](bool c) {
     if (c) qb(ctx, rows, Matrix<float>("A", 5, 120), rank(3));
@@ -130,19 +130,18 @@ TEST_F(Failures, AFactorisationIsUnchangedAndUsable) {
 }
 
 TEST_F(Failures, OneProcessCanStopAllOrThrowFromItsCallback) {
-  for (const Method method : every_method) {
+  for (const Route route : every_route) {
     Options options;
     options.block_size = 4;
     if (world_rank() == 1) options.on_block = [](Progress) { return false; };
-    const Outcome o =
-        run_split(method, Side::rows, Form::dense, split, A, relative(1e-14), options);
+    const Outcome o = run_split(route, Side::rows, Form::dense, split, A, relative(1e-14), options);
     EXPECT_EQ(o.status, Status::stopped);
     EXPECT_TRUE(truthful(o));
 
     if (world_rank() == 1)
       options.on_block = [](Progress) -> bool { throw std::logic_error("mine"); };
     const auto call = [&] {
-      run_shard(method, Side::rows, upload(own), A, relative(1e-9), options);
+      run_shard(route, Side::rows, upload(own), A, relative(1e-9), options);
     };
     if (world_rank() == 1) {
       EXPECT_THAT(call, throws<std::logic_error>("mine"));

@@ -9,12 +9,12 @@ namespace {
 RANGEHOLDER_WORLD_SUITE(Sharded);
 
 template <class Fixture>
-void expect_as_on_one_process(Fixture& fixture, Method method, const Dense& A, Target target) {
-  const Index alone = rank_by(method, fixture.ctx, {}, Fixture::upload(A), target);
+void expect_as_on_one_process(Fixture& fixture, Route route, const Dense& A, Target target) {
+  const Index alone = rank_by(route, fixture.ctx, {}, Fixture::upload(A), target);
   for (const Side side : both_sides) {
     const Index size = side == Side::rows ? A.rows : A.cols;
     for (const Split& split : {Split::even(size), Split::ragged(fixture.random, size)}) {
-      const Outcome o = fixture.run_split(method, side, Form::dense, split, A, target);
+      const Outcome o = fixture.run_split(route, side, Form::dense, split, A, target);
       if (is_judge()) {
         EXPECT_TRUE(good(o));
       }
@@ -40,9 +40,9 @@ TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
       {Dense(9, 7), rank(3)},
       {Dense(0, 4), relative(0.1)}};
   for (const auto& [A, target] : cases) {
-    for (const Method method : every_method) {
-      if (method == Method::in_place && target.norm == Norm::spectral) continue;
-      expect_as_on_one_process(*this, method, A, target);
+    for (const Route route : every_route) {
+      if (route == Route::in_place && target.norm == Norm::spectral) continue;
+      expect_as_on_one_process(*this, route, A, target);
     }
   }
 }
@@ -53,16 +53,16 @@ TYPED_TEST(Sharded, ThePromiseHoldsOnRandomProblems) {
                         7919 * trial + 16 * world_size() + sizeof(typename TestFixture::Scalar));
     Problem p = random_problem(generator, this->eps);
     p.options.panel = Panel::automatic;
-    const Method method = every_method.at(generator.integer(0, 2));
+    const Route route = every_route.at(generator.integer(0, 2));
     const Side side = both_sides.at(generator.integer(0, 1));
-    const Form form = every_form.at(generator.integer(0, method == Method::in_place ? 1 : 4));
-    if (method != Method::in_place && p.target.kind == Target::Kind::relative &&
+    const Form form = every_form.at(generator.integer(0, route == Route::in_place ? 1 : 4));
+    if (route != Route::in_place && p.target.kind == Target::Kind::relative &&
         generator.integer(0, 3) == 0)
       p.target.norm = Norm::spectral;
     if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
     const Split split = Split::ragged(generator, side == Side::rows ? p.A.rows : p.A.cols);
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind);
-    const Outcome o = this->run_split(method, side, form, split, p.A, p.target, p.options);
+    const Outcome o = this->run_split(route, side, form, split, p.A, p.target, p.options);
     if (is_judge()) {
       EXPECT_TRUE(p.must_converge ? good(o) : truthful(o));
     }
@@ -77,7 +77,7 @@ TYPED_TEST(Sharded, TheSamplesAreThoseOfOneProcess) {
     const Dense alone = download(qb(this->ctx, this->upload(A), rank(20), options).q(this->ctx));
     for (const Side side : both_sides) {
       const Split split = Split::even(side == Side::rows ? A.rows : A.cols);
-      const Outcome o = this->run_split(Method::qb, side, Form::dense, split, A, rank(20), options);
+      const Outcome o = this->run_split(Route::qb, side, Form::dense, split, A, rank(20), options);
       EXPECT_TRUE(close(o.Q, alone, 100 * this->eps));
     }
   }
@@ -117,10 +117,54 @@ TYPED_TEST(Sharded, CentringUsesTheMeansOfTheWholeMatrix) {
       for (const Split& split : {Split::even(size), Split::ragged(this->random, size)}) {
         const auto a = centered(this->ctx, this->distribution(side),
                                 this->upload(this->shard(side, split, A)));
-        EXPECT_TRUE(good(this->run_shard(Method::svd, side, a, whole, relative(1e-2))));
-        EXPECT_TRUE(good(this->run_shard(Method::qb, side, a, whole, relative(0.2))));
+        EXPECT_TRUE(good(this->run_shard(Route::svd, side, a, whole, relative(1e-2))));
+        EXPECT_TRUE(good(this->run_shard(Route::qb, side, a, whole, relative(0.2))));
       }
     }
+  }
+}
+
+TYPED_TEST(Sharded, LargeMeansAndFillValuesCostNoDigits) {
+  const Dense A = this->rounded(
+      beside(this->random.gaussian(2000, 5) + Dense(2000, 5, 11000), Dense(2000, 1, 1e20)));
+  for (const Split& split : {Split::even(A.rows), Split::ragged(this->random, A.rows)}) {
+    const auto check = [&](const auto& own) {
+      const auto a = centered(this->ctx, this->rows, own);
+      const Dense exact = less_means(A, replicated(download(a.mean())));
+      for (const Route route : {Route::qb, Route::svd}) {
+        const Outcome o = this->run_shard(route, Side::rows, a, exact, relative(1e-3));
+        EXPECT_TRUE(good(o));
+        EXPECT_EQ(o.rank(), 5);
+      }
+    };
+    check(this->template upload<Kokkos::LayoutRight>(split.rows_of(A)));
+    check(as_sparse(*this, split.rows_of(A)));
+  }
+}
+
+TYPED_TEST(Sharded, AThinMatrixIsFactoredDirectlyAlongItsLongSide) {
+  const Dense tall = this->rounded(this->random.decay(3000, 30));
+  for (const Side side : both_sides) {
+    const Dense A = side == Side::rows ? tall : adjoint(tall);
+    for (const Split& split : {Split::ragged(this->random, 3000), Split::all_on_first(3000)}) {
+      const auto f = qb(this->ctx, this->distribution(side),
+                        this->upload(this->shard(side, split, A)), relative(2e-2));
+      EXPECT_EQ(f.method(), Method::direct);
+      EXPECT_EQ(f.rank(), 14);
+      EXPECT_TRUE(good(this->gathered_qb(side, A, f, relative(2e-2))));
+    }
+  }
+}
+
+TYPED_TEST(Sharded, OneProcessThatIsShortOfMemoryStopsAll) {
+  const Dense A = this->random.gaussian(200, 150);
+  Options options;
+  if (world_rank() == world_size() - 1) options.memory_limit = 0;
+  for (const Route route : every_route) {
+    const Outcome o = this->run_split(route, Side::rows, Form::dense, Split::even(200), A,
+                                      relative(0.1), options);
+    EXPECT_EQ(o.status, Status::memory_limit);
+    EXPECT_TRUE(truthful(o));
   }
 }
 

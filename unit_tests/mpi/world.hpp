@@ -40,16 +40,16 @@ class Split {
 enum class Side { rows, columns };
 inline constexpr std::array both_sides = {Side::rows, Side::columns};
 
-enum class Method { qb, in_place, svd };
-inline constexpr std::array every_method = {Method::qb, Method::in_place, Method::svd};
+enum class Route { qb, in_place, svd };
+inline constexpr std::array every_route = {Route::qb, Route::in_place, Route::svd};
 
 /// Factors A, forms every factor, and returns only the rank.
 template <class Exec, class View>
-Index rank_by(Method method, Context<Exec>& ctx, const Distribution& where, const View& A,
+Index rank_by(Route route, Context<Exec>& ctx, const Distribution& where, const View& A,
               Target target) {
-  if (method == Method::svd) return svd(ctx, where, A, target).rank();
+  if (route == Route::svd) return svd(ctx, where, A, target).rank();
   const auto f =
-      method == Method::qb ? qb(ctx, where, A, target) : qb_in_place(ctx, where, A, target);
+      route == Route::qb ? qb(ctx, where, A, target) : qb_in_place(ctx, where, A, target);
   return static_cast<Index>(f.q(ctx).extent(1));
 }
 
@@ -75,15 +75,15 @@ class World : public Typed<Configuration> {
 
   /// `a` is this process's shard of A.
   template <class Shard>
-  Outcome run_shard(Method method, Side side, const Shard& a, const Dense& A, Target target,
+  Outcome run_shard(Route route, Side side, const Shard& a, const Dense& A, Target target,
                     const Options& options = {}) {
     const Distribution& where = distribution(side);
     if constexpr (Kokkos::is_view<Shard>::value) {
-      if (method == Method::in_place) {
+      if (route == Route::in_place) {
         return gathered_qb(side, A, qb_in_place(this->ctx, where, a, target, options), target);
       }
     }
-    if (method != Method::svd) {
+    if (route != Route::svd) {
       return gathered_qb(side, A, qb(this->ctx, where, a, target, options), target);
     }
     const auto f = svd(this->ctx, where, a, target, options);
@@ -95,11 +95,11 @@ class World : public Typed<Configuration> {
   }
 
   /// `by_rows` gives every second process a row-major shard, and the rest a column-major one.
-  Outcome run_split(Method method, Side side, Form form, const Split& split, const Dense& matrix,
+  Outcome run_split(Route route, Side side, Form form, const Split& split, const Dense& matrix,
                     Target target, const Options& options = {}) {
     const Dense A = Base::rounded(matrix);
     const Dense own = shard(side, split, A);
-    const auto go = [&](const auto& a) { return run_shard(method, side, a, A, target, options); };
+    const auto go = [&](const auto& a) { return run_shard(route, side, a, A, target, options); };
     if (form == Form::by_rows && world_rank() % 2 == 0) {
       return go(Base::template upload<Kokkos::LayoutRight>(own));
     }
