@@ -92,7 +92,7 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
       const Dense whole_b =
           side == Side::rows ? download(B) : adjoint(stacked(adjoint(download(B))));
       EXPECT_TRUE(good({A, whole_q, whole_b, relative(1e-8), eps, range.ending.status,
-                        range.ending.error, range.error_kind}));
+                        range.ending.error, range.ending.error_kind}));
     }
   }
 }
