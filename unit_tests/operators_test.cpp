@@ -157,6 +157,35 @@ TYPED_TEST(Operators, AFaultyOperatorIsRefused) {
   }
 }
 
+/// Its adjoint is too large by a share that is too small to be refused, as a badly rounded one is.
+template <class Fixture>
+struct InflatedAdjoint : WithNorm<Fixture> {
+  explicit InflatedAdjoint(const Dense& matrix)
+      : WithNorm<Fixture>(matrix), larger(1.002 * matrix) {}
+  template <class Ctx, class Block>
+  void apply_adjoint(Ctx& ctx, const Block& X, const Block& Y) const {
+    larger.apply_adjoint(ctx, X, Y);
+  }
+  Opaque<Fixture> larger;
+};
+
+TYPED_TEST(Operators, SubtractionDoesNotTrustAnInflatedB) {
+  const Dense A = this->rounded(
+      this->random.with_spectrum(200, 150, 150, [](Index i) { return 1 / (1.0 + i); }));
+  const InflatedAdjoint<Typed<TypeParam>> a(A);
+  for (const Call call : both_calls) {
+    EXPECT_TRUE(good(run_on(RANGEHOLDER_FIXTURE, call, a, A, relative(0.1))));
+  }
+}
+
+TYPED_TEST(Operators, RefineDropsTheRowsOfBOfAnOperatorThatChanged) {
+  using Fixture = Typed<TypeParam>;
+  const Dense A = this->rounded(this->random.decay(200, 150));
+  auto f = qb(this->ctx, WithNorm<Fixture>(A), relative(0.1));
+  f.refine(this->ctx, WithNorm<Fixture>(-1.0 * A), relative(0.02));
+  EXPECT_TRUE(good(this->outcome(-1.0 * A, f, relative(0.02))));
+}
+
 TYPED_TEST(Operators, RefineReusesTheWorkDone) {
   const Dense A = this->rounded(
       this->random.with_spectrum(400, 380, 300, [](Index i) { return std::pow(0.92, i); }));

@@ -169,6 +169,46 @@ TYPED_TEST(QbCases, ALargeFactorChangesNothing) {
   }
 }
 
+TYPED_TEST(QbCases, TheMethodFollowsTheShapeAndTheRank) {
+  const auto method_for = [&](const Dense& A, Method asked = Method::automatic) {
+    Options options;
+    options.method = asked;
+    const auto f = qb(this->ctx, this->upload(A), relative(2e-2), options);
+    EXPECT_TRUE(good(this->outcome(this->rounded(A), f, relative(2e-2))));
+    return f.method();
+  };
+  EXPECT_EQ(method_for(this->random.decay(200, 150)), Method::sampling);
+  EXPECT_EQ(method_for(this->random.decay(200, 150), Method::deflating), Method::deflating);
+  EXPECT_EQ(method_for(this->random.gaussian(200, 150)), Method::deflating);
+  EXPECT_EQ(method_for(this->random.decay(200, 40)), Method::deflating);
+  EXPECT_EQ(method_for(this->random.decay(2000, 40)), Method::direct);
+  EXPECT_EQ(method_for(this->random.decay(40, 2000)), Method::direct);
+
+  Options direct;
+  direct.method = Method::direct;
+  const auto A = this->upload(identity(5));
+  EXPECT_THAT([&] { svd(this->ctx, A, rank(2), direct); }, throws<Unsupported>("method is direct"));
+  EXPECT_THAT([&] { qb_in_place(this->ctx, A, rank(2), direct); }, throws<Unsupported>("direct"));
+}
+
+TYPED_TEST(QbCases, TheDirectMethodEndsAsTheOthersDo) {
+  const Dense A = this->random.decay(300, 160);
+  EXPECT_EQ(this->run(Finder::direct, A, relative(2e-3)).rank(), 22);
+  EXPECT_TRUE(good(this->run(Finder::direct, A, relative(100 * this->eps))));
+  const auto status_with = [&](double tolerance, const Options& options) {
+    const Outcome o = this->run(Finder::direct, A, relative(tolerance), options);
+    EXPECT_TRUE(truthful(o));
+    return o.status;
+  };
+  Options options;
+  EXPECT_EQ(status_with(0, options), Status::rounding_limit);
+  options.max_rank = 10;
+  EXPECT_EQ(status_with(2e-3, options), Status::max_rank);
+  options.block_size = 4;
+  options.on_block = [](Progress progress) { return progress.rank < 8; };
+  EXPECT_EQ(status_with(2e-3, options), Status::stopped);
+}
+
 TYPED_TEST(QbCases, ExactRankIsFoundWhateverTheBlock) {
   const Dense A = this->random.of_rank(150, 90, 11);
   const Dense few_rows = generate(150, 90, [&](Index i, Index j) { return i < 11 ? A(i, j) : 0; });

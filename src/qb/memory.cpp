@@ -16,7 +16,7 @@ constexpr double default_share = 0.8;
 constexpr double too_little_to_ask = 32 << 20;
 
 /// The width of a probe, and the blocks that Lanczos keeps.
-constexpr double probe = 32;
+constexpr double probe_width = 32;
 constexpr double lanczos_blocks = 23;
 
 /// How many vectors a method holds of A's rows and of its columns, and how many other entries.
@@ -44,12 +44,13 @@ Vectors working_vectors(const Job& job, const Footprint& f, Index rank) {
   const double width = width_at(job, rank);
   if (!f.dense) {
     const double slices = 3 * static_cast<double>(f.slice);
-    return {probe + slices + width, slices + (job.options.power_iterations > 0 ? 2 * width : 0)};
+    return {probe_width + slices + width,
+            slices + (job.options.power_iterations > 0 ? 2 * width : 0)};
   }
   const bool has_first_pass = !job.fixed_rank && !f.spectral && !job.is_thin();
   const auto first_sketch = static_cast<double>(
       has_first_pass ? Sampler<double>::sketch_width(first_sketch_count(job, rank)) : 0);
-  const double probes = probe * probes_held(job, f);
+  const double probes = probe_width * probes_held(job, f);
   return {probes + first_sketch + width, probes + 2 * width};
 }
 
@@ -71,7 +72,7 @@ Vectors for_direct(const Job& job, Index rank) {
 Vectors for_deflating(const Job& job, const Footprint& f, Index rank) {
   const double width = width_at(job, rank);
   const auto probes = static_cast<double>(rounding_degrees(job, f.least_tolerance));
-  const double measuring = probes > 0 ? probes + std::min(width, 2 * probe) : 0;
+  const double measuring = probes > 0 ? probes + std::min(width, 2 * probe_width) : 0;
   return {static_cast<double>(rank) + width + probes + std::max(1.25 * width + 12, measuring),
           4 * width + 2 * probes, 8 * width * width};
 }
@@ -84,7 +85,7 @@ Vectors for_svd(const Job& job, const Footprint& f, Index rank) {
   Vectors all{work.rows + (f.dense ? 3.25 : 2) * s, work.cols + 3 * s, 16 * s * s};
   if (!f.spectral) return all;
   const auto n = static_cast<double>(job.full_rank());
-  const double block = std::min(probe, n);
+  const double block = std::min(probe_width, n);
   const double krylov = std::min(lanczos_blocks * block, n);
   all.rows += 4 * block + (job.rows < job.cols ? krylov : 0);
   all.cols += 4 * block + (job.rows < job.cols ? 0 : krylov) + (f.plan == Plan::qb ? s : 0);
@@ -133,7 +134,7 @@ double Footprint::bytes_with_a_copy(const Job& job, Index rank) const {
   // Sampling comes first, and its probes and sketch are still there.
   const Index sampled = std::min(rank, job.handover_rank());
   held.rows += working_vectors(job, *this, sampled).rows;
-  held.cols += 2 * probe;
+  held.cols += 2 * probe_width;
   return std::max(in_bytes(job, *this, held, rank, true),
                   in_bytes(job, *this, for_sampling(job, *this, sampled), rank, copied));
 }

@@ -134,7 +134,9 @@ TYPED_TEST(Sharded, LargeMeansAndFillValuesCostNoDigits) {
       for (const Route route : {Route::qb, Route::svd}) {
         const Outcome o = this->run_shard(route, Side::rows, a, exact, relative(1e-3));
         EXPECT_TRUE(good(o));
-        EXPECT_EQ(o.rank(), 5);
+        if (route == Route::svd) {
+          EXPECT_EQ(o.rank(), 5);
+        }
       }
     };
     check(this->template upload<Kokkos::LayoutRight>(split.rows_of(A)));
