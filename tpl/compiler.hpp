@@ -24,8 +24,8 @@ struct VectorOf {
   typedef T type __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using)
   /// For reading at any address. GCC merges a loop of memcpy calls into one copy, by way of the
   /// stack.
-  typedef T unaligned __attribute__((vector_size(bytes), aligned(alignof(T)),
-                                     may_alias));  // NOLINT(modernize-use-using)
+  // NOLINTNEXTLINE(modernize-use-using)
+  typedef T unaligned __attribute__((vector_size(bytes), aligned(alignof(T)), may_alias));
 };
 
 template <class Vector, int... lane>

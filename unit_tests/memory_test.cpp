@@ -79,7 +79,7 @@ TYPED_TEST(MemoryLimit, NoCallPassesIt) {
                                  target);
     EXPECT_TRUE(truthful(o));
     EXPECT_THAT(o.status, testing::AnyOf(Status::converged, Status::memory_limit));
-    stopped += o.status == Status::memory_limit;
+    if (o.status == Status::memory_limit) ++stopped;
   }
   EXPECT_GT(stopped, 0);
   EXPECT_LT(stopped, count);

@@ -93,7 +93,7 @@ TYPED_TEST(StructureProperty, ThePromiseHolds) {
     // A user's operator has rounded its products at the size of its means before we see them.
     Tally& tally = trial.centered && trial.form >= Form::with_norm ? centered_operators : others;
     ++tally.loose;
-    tally.limited += o.status == Status::rounding_limit;
+    if (o.status == Status::rounding_limit) ++tally.limited;
   }
   std::cout << count << " problems; over 1000 eps, rounding_limit ended " << others.limited
             << " of " << others.loose << ", and " << centered_operators.limited << " of "

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "base/scalar.hpp"
 #include "base/scratch.hpp"
@@ -24,7 +25,7 @@ class KernelsOn final : public Kernels<Scalar> {
   using Out = Ref<Scalar>;
 
  public:
-  KernelsOn(const Exec& exec, Scratch& scratch) : exec_(exec), scratch_(scratch) {}
+  KernelsOn(Exec exec, Scratch& scratch) : exec_(std::move(exec)), scratch_(scratch) {}
 
   void zero(Out X) override { kernel::identity(exec_, X.rows(), X); }
   void identity(Index first, Out X) override { kernel::identity(exec_, first, X); }
@@ -76,7 +77,7 @@ class SparseKernelsOn final : public SparseKernels<Scalar> {
   using Rows = CompressedRows<Scalar>;
 
  public:
-  SparseKernelsOn(const Exec& exec, Scratch& scratch) : exec_(exec), scratch_(scratch) {}
+  SparseKernelsOn(Exec exec, Scratch& scratch) : exec_(std::move(exec)), scratch_(scratch) {}
 
   void mark_bad_rows(const Rows& A, Ref<Scalar> faults) override {
     kernel::mark_bad_rows(exec_, A, faults);
@@ -107,7 +108,7 @@ class SparseKernelsOn final : public SparseKernels<Scalar> {
 template <class Real, class Exec>
 class MomentKernelsOn final : public MomentKernels<Real> {
  public:
-  explicit MomentKernelsOn(const Exec& exec) : exec_(exec) {}
+  explicit MomentKernelsOn(Exec exec) : exec_(std::move(exec)) {}
 
   void scale(Real factor, Ref<Real> X) override { kernel::scale(exec_, factor, X); }
   void add_squared(Real a, ConstRef<Real> X, Real b, bool absolute, Ref<Real> Y) override {

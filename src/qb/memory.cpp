@@ -36,7 +36,8 @@ double probes_held(const Job& job, const Footprint& f) {
   if (f.spectral) return 0;
   const double estimate = !job.fixed_rank || (job.options.on_block && f.plan == Plan::qb) ? 1 : 0;
   if (job.is_thin()) return f.plan == Plan::qb ? estimate : 0;
-  return job.fixed_rank ? 1 + estimate : (f.plan == Plan::qb ? 4 : 2);
+  if (job.fixed_rank) return 1 + estimate;
+  return f.plan == Plan::qb ? 4 : 2;
 }
 
 /// Samples, their probes, and the temporaries of a block. An operator meets them in slices.

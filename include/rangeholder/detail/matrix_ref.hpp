@@ -138,9 +138,8 @@ class Ref : public ConstRef<Scalar> {
 /// entry, so no digits are lost however large they are.
 template <class Scalar>
 struct DenseRef {
-  DenseRef(ConstRef<Scalar> entries,
-           ConstRef<Scalar> less = {})  // NOLINT(google-explicit-constructor)
-      : stored(entries), offsets(less) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  DenseRef(ConstRef<Scalar> entries, ConstRef<Scalar> less = {}) : stored(entries), offsets(less) {}
 
   KOKKOS_INLINE_FUNCTION bool centered() const { return offsets.data() != nullptr; }
   KOKKOS_INLINE_FUNCTION Index rows() const { return stored.rows(); }
