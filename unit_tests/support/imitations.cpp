@@ -10,24 +10,25 @@
 #include "tpl/lapack.hpp"
 
 namespace rangeholder::test {
-namespace {
-
-using detail::ConstRef;
-using detail::Op;
-using detail::Ref;
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define RANGEHOLDER_BIND_GESVD(Scalar, name, ...)                                            \
   extern "C" void name(tpl::Letter, tpl::Letter, tpl::Int, tpl::Int, Scalar*, tpl::Int,      \
                        detail::Real<Scalar>*, Scalar*, tpl::Int, Scalar*, tpl::Int, Scalar*, \
                        tpl::Int, __VA_ARGS__, tpl::Length, tpl::Length);                     \
-  auto gesvd_routine(Scalar /*scalar*/) { return &name; }
+  inline auto gesvd_routine(Scalar /*scalar*/) { return &name; }
 RANGEHOLDER_BIND_GESVD(float, sgesvd_, int*)
 RANGEHOLDER_BIND_GESVD(double, dgesvd_, int*)
 RANGEHOLDER_BIND_GESVD(Kokkos::complex<float>, cgesvd_, float*, int*)
 RANGEHOLDER_BIND_GESVD(Kokkos::complex<double>, zgesvd_, double*, int*)
 #undef RANGEHOLDER_BIND_GESVD
 // NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+using detail::ConstRef;
+using detail::Op;
+using detail::Ref;
 
 /// LAPACK's SVD by QR iterations. Each matrix gets a spare column, which OpenBLAS may read.
 template <class Scalar>
