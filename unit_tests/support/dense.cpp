@@ -185,6 +185,14 @@ long double residual(const Dense& A, const Dense& X, const Dense& Y) {
   return residual_in<long double>(A, X, Y);
 }
 
+Dense gram(const Dense& A) {
+  Dense G(A.cols, A.cols);
+  for_product<long double>(adjoint(A), A, [&](Index i, Index j, long double re, long double im) {
+    G(i, j) = {static_cast<double>(re), static_cast<double>(im)};
+  });
+  return G;
+}
+
 double orthogonality(const Dense& Q) {
   if (Q.cols == 0) return 0;
   return static_cast<double>(residual(identity(Q.cols), adjoint(Q), Q) / std::sqrt(Q.cols));

@@ -65,6 +65,9 @@ long double norm(const Dense& A);
 /// |A - X Y|_F, in long double wherever double's own rounding could show.
 long double residual(const Dense& A, const Dense& X, const Dense& Y);
 
+/// A^H A, summed in long double.
+Dense gram(const Dense& A);
+
 /// |I - Q^H Q|_F / sqrt(columns).
 double orthogonality(const Dense& Q);
 

@@ -23,8 +23,12 @@ long double spectral_norm(const Dense& A) {
   const long double size = norm(A);
   if (size == 0) return 0;
   const int exponent = std::ilogb(size);
-  return std::ldexp(static_cast<long double>(singular_values(times_power_of_two(A, -exponent))[0]),
-                    exponent);
+  const Dense X = times_power_of_two(A.rows < A.cols ? adjoint(A) : A, -exponent);
+  // LAPACK's own sums along a long side can lose hundreds of eps, which is more than a bound
+  // spares.
+  const bool is_long = X.rows > 4 * X.cols;
+  const long double largest = singular_values(is_long ? gram(X) : X)[0];
+  return std::ldexp(is_long ? std::sqrt(largest) : largest, exponent);
 }
 
 }  // namespace
