@@ -7,25 +7,25 @@
 namespace rangeholder::bench {
 namespace {
 
-struct Table {
+struct Shape {
   const char* name;
   Index m;
   Index n;
   Index k;  ///< The optimal rank at the tolerance.
 };
 
-constexpr double tolerance = 1e-3;
+constexpr double centered_tolerance = 1e-3;
 
 /// Columns whose means are thousands of times their spread, and the same less those means.
 template <class View>
-std::pair<View, View> make_table(Session& session, const Table& t) {
+std::pair<View, View> make_table(Session& session, const Shape& t) {
   auto& kernels = session.backend().kernels<double>();
   const View A("A", t.m, t.n);
   const View beforehand("beforehand", t.m, t.n);
   const auto in_every_row = [&](const auto& row) {
     return detail::ConstRef<double>(row.data(), t.m, t.n, 0, 1);
   };
-  const double ratio = std::pow(tolerance, 1.0 / static_cast<double>(t.k));
+  const double ratio = std::pow(centered_tolerance, 1.0 / static_cast<double>(t.k));
   kernels.subtract(ref(geometric<double>(session, t.m, t.n, 3 * t.k, ratio)),
                    in_every_row(gaussian<double>(session, t.n, 1, 5)), ref(A));
   kernels.subtract(ref(A), in_every_row(centered(session.ctx(), A).mean()), ref(beforehand));
@@ -33,7 +33,7 @@ std::pair<View, View> make_table(Session& session, const Table& t) {
 }
 
 template <class Layout>
-void add(Session& session, const Table& t, const std::string& order) {
+void add_centered(Session& session, const Shape& t, const std::string& order) {
   using View = Kokkos::View<double**, Layout>;
   const std::string name = "centered_" + (t.name + order);
   for (const bool is_svd : {false, true}) {
@@ -42,8 +42,8 @@ void add(Session& session, const Table& t, const std::string& order) {
           const auto& tables = session.input(name, [&] { return make_table<View>(session, t); });
           const auto seconds_for = [&](const auto& A) {
             return session.seconds([&] {
-              const Index r = is_svd ? svd(session.ctx(), A, relative(tolerance)).rank()
-                                     : qb(session.ctx(), A, relative(tolerance)).rank();
+              const Index r = is_svd ? svd(session.ctx(), A, relative(centered_tolerance)).rank()
+                                     : qb(session.ctx(), A, relative(centered_tolerance)).rank();
               state.counters["rank"] = static_cast<double>(r);
             });
           };
@@ -70,10 +70,10 @@ void add(Session& session, const Table& t, const std::string& order) {
 }  // namespace
 
 void register_centered(Session& session) {
-  for (const Table& t : {Table{"thin", 8192, 8192, 64}, Table{"tall", 65536, 1024, 128},
-                         Table{"narrow", 500000, 48, 8}}) {
-    add<Kokkos::LayoutLeft>(session, t, "");
-    add<Kokkos::LayoutRight>(session, t, "_by_rows");
+  for (const Shape& t : {Shape{"thin", 8192, 8192, 64}, Shape{"tall", 65536, 1024, 128},
+                         Shape{"narrow", 500000, 48, 8}}) {
+    add_centered<Kokkos::LayoutLeft>(session, t, "");
+    add_centered<Kokkos::LayoutRight>(session, t, "_by_rows");
   }
 }
 
