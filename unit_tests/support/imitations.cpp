@@ -16,7 +16,9 @@ namespace rangeholder::test {
   extern "C" void name(tpl::Letter, tpl::Letter, tpl::Int, tpl::Int, Scalar*, tpl::Int,      \
                        detail::Real<Scalar>*, Scalar*, tpl::Int, Scalar*, tpl::Int, Scalar*, \
                        tpl::Int, __VA_ARGS__, tpl::Length, tpl::Length);                     \
-  static auto gesvd_routine(Scalar /*scalar*/) { return &name; }
+  namespace {                                                                                \
+  auto gesvd_routine(Scalar /*scalar*/) { return &name; }                                    \
+  }
 RANGEHOLDER_BIND_GESVD(float, sgesvd_, int*)
 RANGEHOLDER_BIND_GESVD(double, dgesvd_, int*)
 RANGEHOLDER_BIND_GESVD(Kokkos::complex<float>, cgesvd_, float*, int*)
