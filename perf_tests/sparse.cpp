@@ -3,8 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "backend/kernels/random.hpp"
 #include "harness.hpp"
-#include "kernels/random.hpp"
 
 namespace rangeholder::bench {
 namespace {

@@ -2,7 +2,8 @@ configure_file(../include/rangeholder/config.hpp.in
                ${PROJECT_BINARY_DIR}/include/rangeholder/config.hpp)
 
 # These know nothing of Kokkos, and are slow unless fully optimised.
-add_library(rangeholder_host_loops OBJECT kernels/host_loops.cpp kernels/vector_products.cpp)
+add_library(rangeholder_host_loops OBJECT backend/kernels/host_loops.cpp
+                                          backend/kernels/vector_products.cpp)
 set_target_properties(rangeholder_host_loops PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
 target_compile_features(rangeholder_host_loops PRIVATE cxx_std_17)
 target_include_directories(rangeholder_host_loops PRIVATE . ${PROJECT_SOURCE_DIR})
@@ -12,34 +13,34 @@ target_compile_options(rangeholder_host_loops PRIVATE -O3 -fno-fast-math -ffp-co
 set(versions VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_library(rangeholder
+  accuracy/status.cpp
   backend/backend.cpp
-  base/processes.cpp
-  base/scratch.cpp
-  calls/qb_members.cpp
-  calls/range_finder.cpp
-  calls/status.cpp
-  calls/svd.cpp
-  context/context.cpp
-  context/host_backend.cpp
-  context/prepare_blas.cpp
-  context/views.cpp
-  derivatives/qr_derivatives.cpp
-  distribution/collective.cpp
+  backend/processes.cpp
+  backend/scratch.cpp
+  dense/views.cpp
+  distributed/collective.cpp
+  factorizations/qb.cpp
+  factorizations/qb_members.cpp
+  factorizations/request.cpp
+  factorizations/svd.cpp
   operators/centering.cpp
   operators/operand.cpp
   operators/sparse.cpp
   optimizer/adam_steps.cpp
   optimizer/projections.cpp
+  providers/context.cpp
+  providers/host_backend.cpp
   providers/lapack.cpp
-  qb/deflating.cpp
-  qb/direct.cpp
-  qb/memory.cpp
-  qb/request.cpp
-  qb/sampling.cpp
+  providers/prepare_blas.cpp
   qr/compact_qr.cpp
+  qr/derivatives.cpp
   qr/reflectors.cpp
-  svd/frobenius.cpp
-  svd/spectral.cpp
+  subspace/deflating.cpp
+  subspace/direct.cpp
+  subspace/frobenius.cpp
+  subspace/memory.cpp
+  subspace/sampling.cpp
+  subspace/spectral.cpp
   $<TARGET_OBJECTS:rangeholder_host_loops>)
 add_library(rangeholder::rangeholder ALIAS rangeholder)
 set_target_properties(rangeholder PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -59,7 +60,7 @@ if(RANGEHOLDER_HAS_KERNELS)
   target_link_libraries(rangeholder PRIVATE ${rangeholder_kernels_target})
 endif()
 if(RANGEHOLDER_HAS_DEVICE)
-  set(device_sources context/device_backend.cpp)
+  set(device_sources providers/device_backend.cpp)
   if(RANGEHOLDER_HAS_KERNELS)
     list(APPEND device_sources providers/portable_device.cpp)
   endif()
@@ -80,7 +81,7 @@ target_link_libraries(rangeholder_internals INTERFACE rangeholder ${LAPACK_LIBRA
                                                       ${rangeholder_device_libraries})
 
 if(RANGEHOLDER_ENABLE_MPI)
-  add_library(rangeholder_mpi mpi/communicator.cpp)
+  add_library(rangeholder_mpi distributed/communicator.cpp)
   add_library(rangeholder::mpi ALIAS rangeholder_mpi)
   set_target_properties(rangeholder_mpi PROPERTIES EXPORT_NAME mpi POSITION_INDEPENDENT_CODE ON
                                                    INSTALL_RPATH_USE_LINK_PATH ON INSTALL_RPATH $ORIGIN

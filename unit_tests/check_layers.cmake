@@ -1,6 +1,6 @@
 # Includes point one way: a folder of src/ may use only itself and those before it here.
-set(layers tpl base kernels backend dense providers context distribution mpi qr operators qb svd
-           derivatives optimizer calls cli)
+set(layers tpl accuracy backend dense providers distributed qr operators residual subspace
+           factorizations optimizer cli)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/src/*.?pp ${ROOT}/tpl/*.?pp ${ROOT}/include/*.hpp)
 set(includes 0)

@@ -1,7 +1,7 @@
+#include "backend/kernels/random.hpp"
+#include "backend/kernels/sparse_sketch.hpp"
 #include "dense/norms.hpp"
-#include "kernels/random.hpp"
-#include "kernels/sparse_sketch.hpp"
-#include "qb/probe.hpp"
+#include "residual/probe.hpp"
 #include "support/typed.hpp"
 
 namespace rangeholder::test {

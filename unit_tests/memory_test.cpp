@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "qb/memory.hpp"
+#include "subspace/memory.hpp"
 #include "support/operators.hpp"
 #include "support/problems.hpp"
 #include "support/tools.hpp"

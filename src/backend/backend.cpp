@@ -1,6 +1,6 @@
 #include "backend/backend.hpp"
 
-#include "base/worker_queue.hpp"
+#include "backend/worker_queue.hpp"
 
 namespace rangeholder::detail {
 

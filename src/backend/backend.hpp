@@ -8,13 +8,13 @@
 #include <utility>
 #include <vector>
 
+#include "backend/kernels/kernels.hpp"
+#include "backend/processes.hpp"
 #include "backend/provider.hpp"
-#include "base/processes.hpp"
-#include "base/queue.hpp"
-#include "base/scalar.hpp"
-#include "base/scratch.hpp"
-#include "base/threads.hpp"
-#include "kernels/kernels.hpp"
+#include "backend/queue.hpp"
+#include "backend/scalar.hpp"
+#include "backend/scratch.hpp"
+#include "backend/threads.hpp"
 
 namespace rangeholder::detail {
 

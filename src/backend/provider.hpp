@@ -4,7 +4,7 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <string>
 
-#include "base/interface.hpp"
+#include "backend/interface.hpp"
 
 namespace rangeholder::detail {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/interface.hpp"
+#include "backend/interface.hpp"
 
 namespace rangeholder::cli {
 

@@ -7,7 +7,7 @@
 #include <limits>
 #include <rangeholder/errors.hpp>
 
-#include "base/message.hpp"
+#include "backend/message.hpp"
 #include "dense/norms.hpp"
 
 namespace rangeholder::detail {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backend/backend.hpp"
-#include "base/message.hpp"
+#include "backend/message.hpp"
 #include "dense/layout.hpp"
 #include "dense/long_sums.hpp"
 #include "dense/shards.hpp"

@@ -7,7 +7,7 @@
 #include <rangeholder/errors.hpp>
 
 #include "backend/backend.hpp"
-#include "base/message.hpp"
+#include "backend/message.hpp"
 #include "dense/layout.hpp"
 
 namespace rangeholder::detail {

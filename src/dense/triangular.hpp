@@ -3,7 +3,7 @@
 #include <cmath>
 #include <rangeholder/errors.hpp>
 
-#include "base/message.hpp"
+#include "backend/message.hpp"
 #include "dense/multiply.hpp"
 #include "dense/norms.hpp"
 

@@ -1,7 +1,7 @@
 #include <rangeholder/detail/projections.hpp>
 
 #include "dense/multiply.hpp"
-#include "distribution/arguments.hpp"
+#include "distributed/arguments.hpp"
 
 namespace rangeholder::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <rangeholder/errors.hpp>
 #include <rangeholder/types.hpp>
 
+#include "backend/message.hpp"
 #include "backend/provider.hpp"
-#include "base/message.hpp"
-#include "base/scalar.hpp"
+#include "backend/scalar.hpp"
 
 namespace rangeholder::detail {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
-#include "base/message.hpp"
+#include "backend/message.hpp"
 #include "providers/blas_arguments.hpp"
 #include "providers/geqrf_panel.hpp"
 #include "providers/polished_svd.hpp"

@@ -3,9 +3,9 @@
 // DenseProvider::factor_panel for a provider that has only LAPACK's geqrf, or the like.
 
 #include "backend/backend.hpp"
+#include "backend/kernels/equilibrate.hpp"
+#include "backend/kernels/triangular.hpp"
 #include "dense/long_sums.hpp"
-#include "kernels/equilibrate.hpp"
-#include "kernels/triangular.hpp"
 
 namespace rangeholder::detail {
 

@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/scalar.hpp"
-#include "base/threads.hpp"
-#include "kernels/vector_products.hpp"
+#include "backend/kernels/vector_products.hpp"
+#include "backend/scalar.hpp"
+#include "backend/threads.hpp"
 #include "providers/blas_arguments.hpp"
 #include "tpl/lapack.hpp"
 

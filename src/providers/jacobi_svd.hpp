@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/message.hpp"
+#include "backend/kernels/jacobi.hpp"
+#include "backend/message.hpp"
 #include "dense/norms.hpp"
 #include "dense/panel_qr.hpp"
-#include "kernels/jacobi.hpp"
 
 namespace rangeholder::detail {
 

@@ -4,8 +4,8 @@
 // diagonal that is under about 50 eps of its neighbours in double, which is half of the tightest
 // tolerance that we promise. One first-order correction of the vectors takes that back.
 
+#include "backend/kernels/entrywise.hpp"
 #include "dense/multiply.hpp"
-#include "kernels/entrywise.hpp"
 
 namespace rangeholder::detail {
 

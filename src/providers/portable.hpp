@@ -4,7 +4,7 @@
 #include <rangeholder/errors.hpp>
 
 #include "backend/backend.hpp"
-#include "base/message.hpp"
+#include "backend/message.hpp"
 
 namespace rangeholder::detail {
 

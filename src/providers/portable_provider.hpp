@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/triangular.hpp"
-#include "kernels/unblocked_qr.hpp"
+#include "backend/kernels/triangular.hpp"
+#include "backend/kernels/unblocked_qr.hpp"
 #include "providers/blas_arguments.hpp"
 #include "providers/geqrf_panel.hpp"
 #include "providers/jacobi_svd.hpp"

@@ -4,8 +4,8 @@
 #include <limits>
 #include <vector>
 
+#include "backend/kernels/reflector.hpp"
 #include "dense/long_sums.hpp"
-#include "kernels/reflector.hpp"
 #include "providers/host_products.hpp"
 
 namespace rangeholder::detail {

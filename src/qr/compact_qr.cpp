@@ -6,7 +6,7 @@
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
 #include "dense/triangular.hpp"
-#include "distribution/arguments.hpp"
+#include "distributed/arguments.hpp"
 
 namespace rangeholder::detail {
 namespace {

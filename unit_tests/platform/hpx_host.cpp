@@ -7,4 +7,4 @@ namespace Kokkos::Experimental {
 using HPX = DefaultHostExecutionSpace;
 }
 
-#include "context/context.cpp"
+#include "providers/context.cpp"

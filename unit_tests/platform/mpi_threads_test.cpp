@@ -9,7 +9,7 @@
 #include <rangeholder/mpi.hpp>
 #include <string>
 
-#include "base/processes.hpp"
+#include "backend/processes.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "kernels/reflector.hpp"
+#include "backend/kernels/reflector.hpp"
 #include "providers/geqrf_panel.hpp"
 #include "providers/lapack.hpp"
 #include "providers/polished_svd.hpp"

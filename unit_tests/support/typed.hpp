@@ -10,7 +10,7 @@
 #include <rangeholder/rangeholder.hpp>
 #include <string>
 
-#include "base/scalar.hpp"
+#include "backend/scalar.hpp"
 #include "support/dense.hpp"
 #include "support/imitations.hpp"
 #include "support/judge.hpp"

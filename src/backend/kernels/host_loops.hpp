@@ -1,0 +1,29 @@
+#pragma once
+
+// The inner loops that stream a whole matrix on a CPU. They see complex numbers as pairs of reals,
+// and use the widest vectors of the machine that runs them.
+
+#include <cstdint>
+
+#include "backend/kernels/sizes.hpp"
+
+namespace rangeholder::detail::kernel {
+
+/// sums[i] += (scale x[i + j ld])^2, for i < rows and j < cols.
+template <class T>
+void add_squares(const T* x, Index ld, Index rows, Index cols, double scale, double* sums);
+
+/// to = x - y, for columns that lie ldx, ldy and ldt apart. With a `period` of 1 or 2, each column
+/// of y is that many numbers, repeated.
+template <class T>
+void subtract_columns(Index rows, Index cols, const T* x, Index ldx, const T* y, Index ldy,
+                      int period, T* to, Index ldt);
+
+/// Adds each column j of x to `sketch_nonzeros` columns of the compact matrix y, which has the same
+/// rows. An entry e of pattern[sketch_nonzeros j ...] names column e / 2, and a minus sign if odd.
+/// It prefetches among the first `ahead` columns of x, which may be more than `cols`.
+template <class T>
+void scatter_columns(const T* x, Index ld, Index rows, Index cols, Index ahead,
+                     const std::uint32_t* pattern, T* y);
+
+}  // namespace rangeholder::detail::kernel

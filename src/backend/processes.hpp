@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <initializer_list>
+#include <rangeholder/detail/axis.hpp>
+
+#include "backend/interface.hpp"
+
+namespace rangeholder::detail {
+
+/// What every process throws once one has failed. It is no std::exception, so that nothing catches
+/// it on its way to `run_collectively`, which throws the error itself.
+struct SharedFailure {
+  std::exception_ptr error;
+};
+
+/// The processes that share a matrix, and all that can pass between them.
+///
+/// Each exchange begins with a roll call of three numbers, which a process that has thrown answers
+/// from its handler. So whatever fails, and wherever, the others learn of it at their next step.
+class Processes : public Interface {
+ public:
+  static constexpr int nobody = -1;
+
+  Processes(int rank, int count, int on_this_node, bool takes_device_memory)
+      : rank_(rank),
+        count_(count),
+        on_this_node_(on_this_node),
+        takes_device_memory_(takes_device_memory) {}
+
+  int rank() const { return rank_; }
+  int count() const { return count_; }
+  /// How many of them share this node's memory, this one included. It can differ between nodes.
+  int on_this_node() const { return on_this_node_; }
+  /// Whether `sum`, `broadcast` and the data of `pass` may be in a device's memory.
+  bool takes_device_memory() const { return takes_device_memory_; }
+
+  /// Throws SharedFailure if a process has failed, or is at another `step`.
+  void roll_call(std::size_t step = 0);
+
+  /// Answers the others' next roll call with an error, and returns the one that all are to throw:
+  /// that of the first process to have failed.
+  std::exception_ptr fail(const std::exception_ptr& error);
+
+  /// Every process gets the same bits.
+  template <class T>
+  void sum(T* values, std::size_t size) {
+    roll_call(size * sizeof(T));
+    add_up(values, size);
+  }
+  void maximum(double* values, std::size_t size) {
+    roll_call(size);
+    take_largest(values, size);
+  }
+
+  /// From process 0.
+  void broadcast(void* data, std::size_t bytes) {
+    roll_call(bytes);
+    send_to_all(0, data, bytes);
+  }
+
+  /// One level of a tree: sends a number and the data to one process, or receives them from one, or
+  /// does neither.
+  void pass(int to, int from, Index& number, void* data, std::size_t bytes);
+
+  /// The axis of which each process holds the `count` that it names.
+  Axis shard(Index count);
+
+  struct Argument {
+    const char* name;
+    double value;
+  };
+  /// Throws InvalidArgument unless every process is in this call, with these values.
+  void require_same(const char* call, std::initializer_list<Argument> arguments);
+
+ private:
+  virtual void add_up(float* values, std::size_t size) = 0;
+  virtual void add_up(double* values, std::size_t size) = 0;
+  virtual void take_largest(double* values, std::size_t size) = 0;
+  virtual void send_to_all(int root, void* data, std::size_t bytes) = 0;
+  virtual void send(int to, const void* data, std::size_t bytes) = 0;
+  virtual void receive(int from, void* data, std::size_t bytes) = 0;
+
+  std::exception_ptr answer(std::size_t step, const std::exception_ptr& error);
+
+  int rank_;
+  int count_;
+  int on_this_node_;
+  bool takes_device_memory_;
+};
+
+}  // namespace rangeholder::detail

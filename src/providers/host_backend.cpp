@@ -1,0 +1,45 @@
+#include <rangeholder/config.hpp>
+#include <string_view>
+
+#include "backend/host_queue.hpp"
+#include "backend/kernels/kokkos_kernels.hpp"
+#include "providers/lapack.hpp"
+#include "providers/make_backend.hpp"
+#include "providers/portable.hpp"
+#include "tpl/lapack.hpp"
+
+namespace rangeholder::detail {
+namespace {
+
+KernelSet make_host_kernels(Backend& backend) {
+  return make_kokkos_kernels(backend.threads(), backend.scratch());
+}
+
+}  // namespace
+
+template <class Exec>
+std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider) {
+  const Threads threads(exec);
+  auto queue = std::make_unique<HostQueue<Exec>>(exec);
+  if (provider == Provider::portable) {
+    const auto make_providers = [exec](Backend& backend) {
+      return require_portable_providers(exec, backend);
+    };
+    return std::make_unique<Backend>(std::move(queue),
+                                     Backend::Parts{make_host_kernels, make_providers, threads},
+                                     make_backend(exec, Provider::automatic));
+  }
+  // Only inside a region of OpenMP does a BLAS know to keep to one thread.
+  const Index callers =
+      std::string_view(Exec::name()) == "OpenMP" ? tpl::concurrent_blas_callers() : 1;
+  return std::make_unique<Backend>(std::move(queue),
+                                   Backend::Parts{make_host_kernels, make_lapack_providers, threads,
+                                                  std::min(threads.concurrency(), callers)});
+}
+
+template std::unique_ptr<Backend> make_backend(const Kokkos::DefaultHostExecutionSpace&, Provider);
+#ifdef RANGEHOLDER_HAS_SERIAL
+template std::unique_ptr<Backend> make_backend(const Kokkos::Serial&, Provider);
+#endif
+
+}  // namespace rangeholder::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "dense/multiply.hpp"
+#include "residual/job.hpp"
+
+namespace rangeholder::detail {
+
+/// The left factor of an approximation: a matrix, or else the first columns of a basis.
+template <class Scalar>
+struct LeftFactor {
+  ConstRef<Scalar> Q;
+  const Reflectors<Scalar>* basis = nullptr;
+
+  /// Z = Q W.
+  void times(Backend& backend, ConstRef<Scalar> W, Ref<Scalar> Z) const {
+    if (basis == nullptr) return multiply(backend, Q, W, Z);
+    backend.kernels<Scalar>().copy(W, Z.row_range(0, W.rows()));
+    backend.kernels<Scalar>().zero(Z.row_range(W.rows(), Z.rows()));
+    basis->apply(backend, Z);
+  }
+
+  /// Q^H X, for a Q of `rank` columns, in the caller's frame.
+  Ref<Scalar> take_adjoint_times(Backend& backend, ConstRef<Scalar> X, Index rank) const {
+    if (basis == nullptr) return take_product(backend, adjoint(Q), X);
+    const auto C = take_copy(backend, X);
+    basis->apply_adjoint(backend, C);
+    return unsharded(backend, C.row_range(0, rank));
+  }
+
+  /// Z = Z - Q W.
+  void subtract_times(Backend& backend, ConstRef<Scalar> W, Ref<Scalar> Z) const {
+    if (basis == nullptr) return subtract_product(backend, Q, W, Z);
+    const Scratch::Frame frame(backend.scratch());
+    const auto product = backend.scratch().take<Scalar>(Z.row_axis(), Z.cols());
+    times(backend, W, product);
+    backend.kernels<Scalar>().add(-1, product, Z);
+  }
+};
+
+/// A ~ left right.
+template <class Scalar>
+struct Factors {
+  LeftFactor<Scalar> left;
+  ConstRef<Scalar> right;
+};
+
+/// Room for B in the caller's frame. It is computed as A^H Q, which is by rows.
+template <class Scalar>
+Ref<Scalar> take_b(const Job& job, const Operand<Scalar>& A, Index rank) {
+  return job.backend.scratch().take<Scalar>(A.cols, rank).transposed();
+}
+
+/// Fills B = Q^H A from row `known` on. For a dense A it forms Q in the caller's frame and takes
+/// one large product. For an operator, Q would be much of the memory used, so it comes in slices.
+template <class Scalar>
+Factors<Scalar> project(const Job& job, const Operand<Scalar>& A, const Reflectors<Scalar>& basis,
+                        Index known, Ref<Scalar> B) {
+  Backend& backend = job.backend;
+  const Index rank = B.rows();
+  const auto fill = [&](Index first, ConstRef<Scalar> Q) {
+    const auto rows = B.row_range(first, first + Q.cols()).transposed();
+    job.apply_adjoint(A, Q, rows);
+    if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(rows, rows);
+  };
+  if (A.dense) {
+    const auto Q = backend.scratch().take<Scalar>(A.rows, rank);
+    basis.form(backend, 0, Q);
+    fill(known, Q.col_range(known, rank));
+    return {{Q}, B};
+  }
+  job.in_slices(A, rank - known, [&](Index first, Index width) {
+    const auto Q = backend.scratch().take<Scalar>(A.rows, width);
+    basis.form(backend, known + first, Q);
+    fill(known + first, Q);
+  });
+  return {{{}, &basis}, B};
+}
+
+}  // namespace rangeholder::detail
