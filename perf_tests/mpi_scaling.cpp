@@ -67,7 +67,7 @@ class Scaling {
       std::printf("%-12s alone %.3f s, sharded %.3f s, speed-up %.2f, true error %.2e\n", name,
                   median(alone), median(shared), median(ratios), error);
       std::printf("%12s %d collectives of %ld words, %d roll calls, %ld words down the tree\n", "",
-                  sent_.collectives, sent_.collective_words, sent_.roll_calls, sent_.sent_words);
+                  sent_.collectives, sent_.collective_words, sent_.synchronizes, sent_.sent_words);
     }
     return error <= tolerance;
   }

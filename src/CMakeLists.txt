@@ -13,21 +13,22 @@ target_compile_options(rangeholder_host_loops PRIVATE -O3 -fno-fast-math -ffp-co
 set(versions VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 add_library(rangeholder
+  accuracy/certify.cpp
   accuracy/status.cpp
   backend/backend.cpp
   backend/processes.cpp
   backend/scratch.cpp
   dense/views.cpp
   distributed/collective.cpp
+  factorizations/prepare.cpp
   factorizations/qb.cpp
   factorizations/qb_members.cpp
-  factorizations/request.cpp
   factorizations/svd.cpp
   operators/centering.cpp
   operators/operand.cpp
   operators/sparse.cpp
-  optimizer/adam_steps.cpp
-  optimizer/projections.cpp
+  optimizer/adam.cpp
+  optimizer/projector.cpp
   providers/context.cpp
   providers/host_backend.cpp
   providers/lapack.cpp
@@ -35,12 +36,7 @@ add_library(rangeholder
   qr/compact_qr.cpp
   qr/derivatives.cpp
   qr/reflectors.cpp
-  subspace/deflating.cpp
-  subspace/direct.cpp
-  subspace/frobenius.cpp
-  subspace/memory.cpp
-  subspace/sampling.cpp
-  subspace/spectral.cpp
+  subspace/choose.cpp
   $<TARGET_OBJECTS:rangeholder_host_loops>)
 add_library(rangeholder::rangeholder ALIAS rangeholder)
 set_target_properties(rangeholder PROPERTIES POSITION_INDEPENDENT_CODE ON

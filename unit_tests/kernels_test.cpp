@@ -1,7 +1,7 @@
+#include "accuracy/rounding_model.hpp"
 #include "backend/kernels/random.hpp"
 #include "backend/kernels/sparse_sketch.hpp"
 #include "dense/norms.hpp"
-#include "residual/probe.hpp"
 #include "support/typed.hpp"
 
 namespace rangeholder::test {

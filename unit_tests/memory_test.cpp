@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "subspace/memory.hpp"
+#include "accuracy/error_curve.hpp"
 #include "support/operators.hpp"
 #include "support/problems.hpp"
 #include "support/tools.hpp"

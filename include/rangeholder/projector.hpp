@@ -1,14 +1,16 @@
 #pragma once
 
-#include <cmath>
-#include <limits>
+#include <memory>
 #include <rangeholder/detail/collective.hpp>
-#include <rangeholder/detail/projections.hpp>
+#include <rangeholder/detail/optimizer.hpp>
 #include <rangeholder/operators.hpp>
 #include <rangeholder/qb.hpp>
 #include <utility>
 
 namespace rangeholder {
+
+template <class Scalar, class Exec>
+class LowRankAdam;
 
 /// An orthonormal basis P for one side of a stream of m x n gradients, whose rank r follows a
 /// target. A projection is r x n with the basis on the left, and m x r on the right.
@@ -21,29 +23,31 @@ template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
 class Projector {
   static_assert(detail::is_one_of<Scalar, float, double>,
                 "rangeholder: gradients must be float or double");
-  using Work = detail::Projections<Scalar>;
   using Result = Matrix<Scalar, Exec>;
 
  public:
   explicit Projector(const Target& target, BasisSide side = BasisSide::shorter,
                      Distribution distribution = {})
-      : target_(target), side_(side), distribution_(std::move(distribution)) {}
+      : erased_{target, side, std::move(distribution)} {}
   Projector& operator=(const Projector&) = delete;
   Projector(Projector&&) noexcept = default;
   Projector& operator=(Projector&&) noexcept = default;
   ~Projector() = default;
 
-  Index rank() const { return static_cast<Index>(P_.extent(1)); }
+  Index rank() const { return erased_.rank(); }
   /// `left` or `right`, once there is a basis. It never changes afterwards.
-  BasisSide side() const { return shape_.known() ? shape_.side : side_; }
+  BasisSide side() const { return erased_.side; }
   /// P itself, which no later call changes.
-  Result basis() const { return P_; }
+  Result basis() const {
+    const auto* const view = static_cast<const Result*>(erased_.P.memory.get());
+    return view != nullptr ? *view : Result();
+  }
 
   /// How the last `update` ended, as for `qb`.
-  bool converged() const { return ending_.status == Status::converged; }
-  Status status() const { return ending_.status; }
-  double error() const { return ending_.error; }
-  ErrorKind error_kind() const { return ending_.error_kind; }
+  bool converged() const { return status() == Status::converged; }
+  Status status() const { return erased_.accuracy.status; }
+  double error() const { return erased_.accuracy.error; }
+  ErrorKind error_kind() const { return erased_.accuracy.kind; }
 
   /// Nothing writes to a basis once it is made, so the copy shares it.
   template <class E>
@@ -56,41 +60,24 @@ class Projector {
   /// options say otherwise it takes one power iteration, and about 6 m n r operations in all. It
   /// throws as `qb` does.
   template <class E, class View>
-  void update(Context<E>& ctx, const View& G, Options options = {}) {
-    const auto g = detail::input<Scalar, E>(G);
-    options.power_iterations = options.power_iterations.value_or(1);
-    // A training loop must not lose its basis without notice, so by default it is an error to run
-    // out.
-    options.memory_limit = options.memory_limit.value_or(std::numeric_limits<std::size_t>::max());
-    change(ctx, "Projector::update", g.rows(), g.cols(), [&](Projector& next) {
-      const auto f = next.shape_.left()
-                         ? qb(ctx, distribution_, G, target_, options)
-                         : qb(ctx, distribution_.transposed(), adjoint(ctx, G), target_, options);
-      next.P_ = f.q(ctx);
-      next.ending_ = {f.status(), f.error(), f.error_kind()};
-    });
+  void update(Context<E>& ctx, const View& G, const Options& options = {}) {
+    erased_ = erased_.updated(detail::backend_for<Exec>(ctx), basis_maker(ctx),
+                              detail::input<Scalar, E>(G), options);
   }
 
   /// Makes P a copy of your own basis, for gradients of rows x cols. Its columns, if it has any,
   /// should be orthonormal. Throws NonFiniteInput for a NaN or an infinity.
   template <class E, class View>
   void set_basis(Context<E>& ctx, Index rows, Index cols, const View& P) {
-    const auto given = detail::input<Scalar, E>(P);
-    change(ctx, "Projector::set_basis", rows, cols, [&](Projector& next) {
-      Work::check_basis(ctx.backend(), next.shape_, given);
-      next.P_ = detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::basis",
-                                         next.shape_.basis_rows().count, given.cols());
-      detail::copy_matrix(ctx.backend(), given, detail::output<Scalar, E>(next.P_));
-      next.ending_ = {};
-    });
+    erased_ = erased_.with_basis(detail::backend_for<Exec>(ctx), basis_maker(ctx), rows, cols,
+                                 detail::input<Scalar, E>(P));
   }
 
   /// Fills R = P^T G, or G P, in 2 m n r operations. The two may overlap.
   template <class E, class In, class Out>
   void project(Context<E>& ctx, const In& G, const Out& R) const {
     together(ctx, [&] {
-      Work::project(ctx.backend(), shape_, detail::input<Scalar, E>(P_),
-                    detail::input<Scalar, E>(G), detail::output<Scalar, E>(R));
+      erased_.project(ctx.backend(), detail::input<Scalar, E>(G), detail::output<Scalar, E>(R));
     });
   }
 
@@ -108,16 +95,16 @@ class Projector {
   void project_back(Context<E>& ctx, const In& R, const Out& W, double alpha = 1,
                     double beta = 0) const {
     together(ctx, [&] {
-      Work::project_back(ctx.backend(), shape_, detail::input<Scalar, E>(P_),
-                         detail::input<Scalar, E>(R), detail::output<Scalar, E>(W), alpha, beta);
+      erased_.project_back(ctx.backend(), detail::input<Scalar, E>(R), detail::output<Scalar, E>(W),
+                           alpha, beta);
     });
   }
 
   template <class E, class In>
   Result project_back(Context<E>& ctx, const In& R) const {
     return together(ctx, [&] {
-      auto W = detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::w", shape_.rows.count,
-                                        shape_.cols.count);
+      auto W = detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::w",
+                                        erased_.shape.rows.count, erased_.shape.cols.count);
       project_back(ctx, R, W);
       return W;
     });
@@ -135,10 +122,9 @@ class Projector {
   void transfer_moments(Context<E>& ctx, const InM& M, const InV& V, const OutM& M_new,
                         const OutV& V_new, BiasCorrections corrections = {}) const {
     together(ctx, [&] {
-      Work::transfer(ctx.backend(), shape_, detail::input<Scalar, E>(C_),
-                     detail::input<Scalar, E>(M), detail::input<Scalar, E>(V),
-                     detail::output<Scalar, E>(M_new), detail::output<Scalar, E>(V_new),
-                     corrections);
+      erased_.transfer(ctx.backend(), detail::input<Scalar, E>(M), detail::input<Scalar, E>(V),
+                       detail::output<Scalar, E>(M_new), detail::output<Scalar, E>(V_new),
+                       corrections);
     });
   }
 
@@ -157,50 +143,31 @@ class Projector {
   template <class E>
   Result new_projection(Context<E>& ctx) const {
     return detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::r",
-                                    shape_.projected_rows(rank()).count,
-                                    shape_.projected_cols(rank()).count);
+                                    erased_.shape.projected_rows(rank()).count,
+                                    erased_.shape.projected_cols(rank()).count);
   }
 
-  /// For the library's own use.
-  const detail::GradientShape& shape() const { return shape_; }
-
  private:
-  /// Of a basis that no `update` made, nothing is known.
-  struct Ending {
-    Status status = Status::stopped;
-    double error = HUGE_VAL;
-    ErrorKind error_kind = ErrorKind::bound;
-  };
+  friend LowRankAdam<Scalar, Exec>;
 
   Projector(const Projector&) = default;
 
   template <class E, class Body>
   auto together(Context<E>& ctx, const Body& body) const {
-    return detail::collectively(detail::backend_for<Exec>(ctx), distribution_.processes(), body);
+    return detail::collectively(detail::backend_for<Exec>(ctx), erased_.distribution.processes(),
+                                body);
   }
 
-  /// Takes the basis that `find` gives a copy, once every process has succeeded.
-  template <class E, class Find>
-  void change(Context<E>& ctx, const char* call, Index rows, Index cols, const Find& find) {
-    Projector next(*this);
-    together(ctx, [&] {
-      next.shape_ = Work::shape(ctx.backend(), call, distribution_, shape_, rows, cols, side_);
-      find(next);
-      next.C_ = detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::overlap", next.rank(),
-                                         rank());
-      Work::overlap(ctx.backend(), next.shape_, detail::input<Scalar, E>(next.P_),
-                    detail::input<Scalar, E>(P_), detail::output<Scalar, E>(next.C_));
-    });
-    *this = std::move(next);
+  template <class E>
+  static detail::MakeBasis<Scalar> basis_maker(Context<E>& ctx) {
+    return [&ctx](Index rows, Index cols) {
+      const auto P = std::make_shared<Result>(
+          detail::allocate<Scalar>(ctx.exec(), "rangeholder::projector::basis", rows, cols));
+      return detail::Owned<Scalar>{P, detail::output<Scalar, E>(*P)};
+    };
   }
 
-  Target target_;
-  BasisSide side_;
-  Distribution distribution_;
-  detail::GradientShape shape_;
-  Result P_;
-  Result C_;  // P^T P_old
-  Ending ending_;
+  detail::ErasedProjector<Scalar> erased_;
 };
 
 }  // namespace rangeholder

@@ -17,7 +17,7 @@ namespace rangeholder {
 /// shape throws InvalidArgument. BView is the default but after `qb_in_place` on another layout.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace,
           class BView = Matrix<Scalar, Exec>>
-class Qb : public detail::EndingMembers<Qb<Scalar, Exec, BView>> {
+class Qb : public detail::SummaryMembers<Qb<Scalar, Exec, BView>> {
  public:
   /// For the library's own use; call `qb` or `qb_in_place`.
   Qb(detail::Range<Scalar> range, BView B) : range_(std::move(range)), B_(std::move(B)) {}
@@ -75,10 +75,14 @@ class Qb : public detail::EndingMembers<Qb<Scalar, Exec, BView>> {
       B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, range_.cols.count);
       return detail::output<Scalar, E>(B);
     };
-    range_ =
-        detail::find_range<Scalar>(detail::backend_for<Exec>(ctx), range_.distribution,
-                                   detail::operand(ctx, range_.distribution.processes(), a), target,
-                                   options, make_b, &range_, detail::input<Scalar, E>(B_));
+    const Distribution& distribution = range_.distribution;
+    const detail::QbCall<Scalar> call{
+        {distribution, detail::operand(ctx, distribution.processes(), a), target, options},
+        make_b,
+        false,
+        &range_,
+        detail::input<Scalar, E>(B_)};
+    range_ = call.run(detail::backend_for<Exec>(ctx));
     B_ = B;
   }
 
@@ -93,8 +97,8 @@ class Qb : public detail::EndingMembers<Qb<Scalar, Exec, BView>> {
   }
 
  private:
-  friend detail::EndingMembers<Qb>;
-  const detail::Ending& ending() const { return range_.ending; }
+  friend detail::SummaryMembers<Qb>;
+  const detail::Summary& summary() const { return range_.summary; }
 
   detail::Range<Scalar> range_;
   BView B_;
@@ -113,7 +117,7 @@ auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const 
     return detail::output<Scalar, Exec>(B);
   };
   auto range =
-      detail::find_range<Scalar>(ctx.backend(), distribution, shard, target, options, make_b);
+      detail::QbCall<Scalar>{{distribution, shard, target, options}, make_b}.run(ctx.backend());
   return Qb<Scalar, Exec>(std::move(range), std::move(B));
 }
 
@@ -121,7 +125,7 @@ auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const 
 ///
 /// At a rank r well below min(m, n) it costs little more than the 2 m n r operations of Q^H A.
 /// Waits for the context's instance. Throws InvalidArgument for a wrong target or option, and
-/// NonFiniteInput for a NaN or an infinity. A missed target is no exception: see `Qb::status`.
+/// NonFiniteInput for a NaN or an infinity. Missing the target does not throw: see `Qb::status`.
 template <class Exec, class A>
 auto qb(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
   return qb(ctx, Distribution(), a, target, options);
@@ -150,8 +154,10 @@ auto qb_in_place(Context<Exec>& ctx, const Distribution& distribution, const Vie
       }
       return detail::output<Scalar, Exec>(B);
     };
-    auto range = detail::find_range_in_place<Scalar>(
-        ctx.backend(), distribution, detail::output<Scalar, Exec>(A), target, options, make_b);
+    const auto shard = detail::output<Scalar, Exec>(A);
+    const detail::QbCall<Scalar> call{
+        {distribution, detail::dense_operand(shard), target, options, shard}, make_b, true};
+    auto range = call.run(ctx.backend());
     return Qb<Scalar, Exec, BView>(std::move(range), std::move(B));
   }
 }

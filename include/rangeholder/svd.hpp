@@ -1,12 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <rangeholder/detail/ending.hpp>
-#include <rangeholder/detail/operand.hpp>
-#include <rangeholder/distribution.hpp>
-#include <rangeholder/options.hpp>
-#include <rangeholder/status.hpp>
-#include <rangeholder/target.hpp>
+#include <rangeholder/detail/request.hpp>
+#include <rangeholder/detail/summary.hpp>
 #include <utility>
 
 namespace rangeholder {
@@ -19,28 +15,30 @@ struct SvdStorage {
   Ref<Scalar> V;
 };
 
-/// Gives the storage for a result of some rank, in place of any that it gave before.
-template <class Scalar>
-using MakeSvd = std::function<SvdStorage<Scalar>(Index rank)>;
-
-struct SvdSummary {
+struct SvdSummary : Summary {
   Index rows;
   Index cols;
-  Ending ending;
 };
 
+/// One call of `svd`.
 template <class Scalar>
-SvdSummary find_svd(Backend& backend, const Distribution& distribution,
-                    const Operand<Scalar>& shard, const Target& target, const Options& options,
-                    const MakeSvd<Scalar>& make);
+struct SvdCall {
+  Request<Scalar> request;
+  /// Gives the storage for a result of some rank, in place of any that it gave before.
+  std::function<SvdStorage<Scalar>(Index rank)> make_storage;
+
+  /// It is in src/factorizations/svd.cpp.
+  SvdSummary run(Backend& backend) const;
+};
 
 }  // namespace detail
 
-/// A ~ U diag(S) V^H, where U (m x r) and V (n x r) have orthonormal columns and S falls.
+/// A ~ U diag(S) V^H, where U (m x r) and V (n x r) have orthonormal columns. The singular values
+/// S are in descending order.
 ///
 /// In each column of U, the entry of largest modulus is real and positive.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
-class Svd : public detail::EndingMembers<Svd<Scalar, Exec>> {
+class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
  public:
   using Values =
       Kokkos::View<detail::Real<Scalar>*, Kokkos::LayoutLeft, typename Exec::memory_space>;
@@ -83,8 +81,8 @@ class Svd : public detail::EndingMembers<Svd<Scalar, Exec>> {
   }
 
  private:
-  friend detail::EndingMembers<Svd>;
-  const detail::Ending& ending() const { return summary_.ending; }
+  friend detail::SummaryMembers<Svd>;
+  const detail::Summary& summary() const { return summary_; }
 
   Matrix<Scalar, Exec> U_;
   Values S_;
@@ -102,16 +100,18 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
   Matrix<Scalar, Exec> U;
   typename Svd<Scalar, Exec>::Values S;
   Matrix<Scalar, Exec> V;
+  const auto make_storage = [&](Index r) {
+    U = V = {};  // An earlier try goes first, so that the two are never held together.
+    U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
+    S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
+    V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
+    return detail::SvdStorage<Scalar>{detail::output<Scalar, Exec>(U),
+                                      detail::output<Real, Exec>(S),
+                                      detail::output<Scalar, Exec>(V)};
+  };
   const auto summary =
-      detail::find_svd<Scalar>(ctx.backend(), distribution, matrix, target, options, [&](Index r) {
-        U = V = {};  // An earlier try goes first, so that the two are never held together.
-        U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
-        S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
-        V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
-        return detail::SvdStorage<Scalar>{detail::output<Scalar, Exec>(U),
-                                          detail::output<Real, Exec>(S),
-                                          detail::output<Scalar, Exec>(V)};
-      });
+      detail::SvdCall<Scalar>{{distribution, matrix, target, options}, make_storage}.run(
+          ctx.backend());
   return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), summary);
 }
 

@@ -44,6 +44,7 @@ class ErrorCurve {
  private:
   Index ranks_to_go(double goal) const {
     constexpr double unknown = 1 << 30;
+    // The window is long enough to average out chance, and short enough to follow the spectrum.
     const Index window = std::min(size(), std::max<Index>(16, size() / 8));
     if (window == 0) return 1;
     const double decay = std::log(squared(size() - window) / rest()) / static_cast<double>(window);
@@ -54,5 +55,29 @@ class ErrorCurve {
   std::vector<double> rows_;
   long double rest_;
 };
+
+/// About the rank at which the squared error reaches `goal`, given it at the ranks 0, 1, 2 and so
+/// on. The ranks that it takes to fall by a factor of e are taken to change at a steady rate. That
+/// rate is -1 for a flat spectrum, 0 for a geometric one, and positive for a power law.
+inline Index forecast_rank(const std::vector<double>& squared_errors, double goal,
+                           Index full_rank) {
+  constexpr Index enough_to_start = 8;
+  const Index found = static_cast<Index>(squared_errors.size()) - 1;
+  const Index window = found / 4;
+  if (window == 0) return std::min(2 * std::max<Index>(found, 0) + enough_to_start, full_rank);
+  const Index last = found - window;  // The end of a basis does less than it would in a larger one.
+  const auto span = static_cast<double>(window);
+  const auto e_folding = [&](Index end) {
+    return span / std::log(squared_errors[end - window] / squared_errors[end]);
+  };
+  const double seen = std::clamp((e_folding(last) - e_folding(last - window)) / span, -1.0, 2.0);
+  constexpr double chance = 3;  // A smaller change between the windows may be only scatter.
+  const double rate = std::abs(seen) * span < chance ? 0 : seen;
+  const double now = e_folding(last) + rate * span / 2;
+  const double foldings = std::log(squared_errors[last] / goal);
+  const double more = now * (rate == 0 ? foldings : std::expm1(rate * foldings) / rate);
+  if (!(more < static_cast<double>(full_rank - last))) return full_rank;
+  return last + 1 + static_cast<Index>(std::max(more, 0.0));
+}
 
 }  // namespace rangeholder::detail

@@ -1,35 +1,16 @@
+#include <array>
 #include <rangeholder/status.hpp>
 
 namespace rangeholder {
 
 const char* to_string(Status status) {
-  switch (status) {
-    case Status::converged:
-      return "converged";
-    case Status::max_rank:
-      return "max_rank";
-    case Status::rounding_limit:
-      return "rounding_limit";
-    case Status::stopped:
-      return "stopped";
-    case Status::memory_limit:
-      return "memory_limit";
-  }
-  return "unknown";
+  constexpr std::array names{"converged", "max_rank", "rounding_limit", "stopped", "memory_limit"};
+  return names.at(static_cast<std::size_t>(status));
 }
 
 const char* to_string(Method method) {
-  switch (method) {
-    case Method::automatic:
-      return "automatic";
-    case Method::direct:
-      return "direct";
-    case Method::sampling:
-      return "sampling";
-    case Method::deflating:
-      return "deflating";
-  }
-  return "unknown";
+  constexpr std::array names{"automatic", "direct", "sampling", "deflating"};
+  return names.at(static_cast<std::size_t>(method));
 }
 
 const char* to_string(ErrorKind kind) { return kind == ErrorKind::measured ? "measured" : "bound"; }

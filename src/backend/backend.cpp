@@ -7,10 +7,10 @@ namespace rangeholder::detail {
 void Backend::run_workers(const char* label, Index count,
                           const std::function<void(Backend&, Index)>& task) {
   while (static_cast<Index>(workers_.size()) < count) {
-    workers_.push_back(
-        {std::make_unique<Backend>(std::make_unique<WorkerQueue>(),
-                                   Parts{parts_.make_kernels, parts_.make_providers}),
-         nullptr});
+    workers_.push_back({std::make_unique<Backend>(
+                            std::make_unique<WorkerQueue>(),
+                            Parts{parts_.make_kernels, parts_.make_providers, {}, 1, tuning()}),
+                        nullptr});
   }
   threads().run(label, count, [&](Index index) {
     Worker& worker = workers_[index];

@@ -15,6 +15,7 @@
 #include "backend/scalar.hpp"
 #include "backend/scratch.hpp"
 #include "backend/threads.hpp"
+#include "backend/tuning.hpp"
 
 namespace rangeholder::detail {
 
@@ -29,14 +30,10 @@ class Backend {
   };
 
   /// While this lives, the backend works with these processes, or with null alone.
-  class Joined {
+  class Joined : Immovable {
    public:
     Joined(Backend& backend, Processes* processes)
         : backend_(backend), before_(std::exchange(backend.processes_, processes)) {}
-    Joined(const Joined&) = delete;
-    Joined& operator=(const Joined&) = delete;
-    Joined(Joined&&) = delete;
-    Joined& operator=(Joined&&) = delete;
     ~Joined() { backend_.processes_ = before_; }
 
    private:
@@ -51,6 +48,7 @@ class Backend {
     Threads threads{};
     /// How many of the threads may each have kernels and providers of their own.
     Index workers = 1;
+    Tuning tuning{};
   };
 
   /// `host` works on pinned memory, at once. With none, this backend does so itself.
@@ -70,6 +68,12 @@ class Backend {
     providers_ = parts_.make_providers(*this);
     workers_.clear();
     for_shards_.reset();
+  }
+
+  const Tuning& tuning() const { return parts_.tuning; }
+  void set_tuning(const Tuning& tuning) {
+    parts_.tuning = tuning;
+    workers_.clear();
   }
 
   const Threads& threads() const { return parts_.threads; }
@@ -103,8 +107,8 @@ class Backend {
   Processes* processes() const { return processes_; }
 
   /// As in Processes. Alone, they do nothing.
-  void roll_call() const {
-    if (processes_ != nullptr) processes_->roll_call();
+  void synchronize() const {
+    if (processes_ != nullptr) processes_->synchronize();
   }
   void require_same(const char* call, std::initializer_list<Processes::Argument> arguments) const {
     if (processes_ != nullptr) processes_->require_same(call, arguments);

@@ -2,14 +2,15 @@
 
 namespace rangeholder::detail {
 
-/// The base of a class that is used through pointers, and never copied or moved.
-class Interface {
- public:
-  Interface() = default;
-  Interface(const Interface&) = delete;
-  Interface& operator=(const Interface&) = delete;
-  Interface(Interface&&) = delete;
-  Interface& operator=(Interface&&) = delete;
+/// The base of a class that is never copied or moved.
+struct Immovable {
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+};
+
+/// The base of a class that is used through pointers.
+struct Interface : Immovable {
   virtual ~Interface() = default;
 };
 

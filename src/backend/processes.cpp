@@ -69,14 +69,14 @@ std::exception_ptr Processes::answer(std::size_t step, const std::exception_ptr&
   return OurErrors::make(note.type, note.text.data());
 }
 
-void Processes::roll_call(std::size_t step) {
+void Processes::synchronize(std::size_t step) {
   if (const auto error = answer(step, nullptr)) throw SharedFailure{error};
 }
 
 std::exception_ptr Processes::fail(const std::exception_ptr& error) { return answer(0, error); }
 
 void Processes::pass(int to, int from, Index& number, void* data, std::size_t bytes) {
-  roll_call(bytes);
+  synchronize(bytes);
   if (to != nobody) {
     send(to, &number, sizeof number);
     send(to, data, bytes);
@@ -103,7 +103,7 @@ void Processes::require_same(const char* call, std::initializer_list<Argument> a
     ends.at(size++) = argument.value;
     ends.at(size++) = -argument.value;
   }
-  roll_call(size + (std::hash<std::string_view>()(call) >> 16));
+  synchronize(size + (std::hash<std::string_view>()(call) >> 16));
   take_largest(ends.data(), size);
   size = 0;
   for (const Argument& argument : arguments) {

@@ -37,7 +37,7 @@ class Processes : public Interface {
   bool takes_device_memory() const { return takes_device_memory_; }
 
   /// Throws SharedFailure if a process has failed, or is at another `step`.
-  void roll_call(std::size_t step = 0);
+  void synchronize(std::size_t step = 0);
 
   /// Answers the others' next roll call with an error, and returns the one that all are to throw:
   /// that of the first process to have failed.
@@ -46,17 +46,17 @@ class Processes : public Interface {
   /// Every process gets the same bits.
   template <class T>
   void sum(T* values, std::size_t size) {
-    roll_call(size * sizeof(T));
+    synchronize(size * sizeof(T));
     add_up(values, size);
   }
   void maximum(double* values, std::size_t size) {
-    roll_call(size);
+    synchronize(size);
     take_largest(values, size);
   }
 
   /// From process 0.
   void broadcast(void* data, std::size_t bytes) {
-    roll_call(bytes);
+    synchronize(bytes);
     send_to_all(0, data, bytes);
   }
 

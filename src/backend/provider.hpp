@@ -4,6 +4,7 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 #include <string>
 
+#include "accuracy/rounding_model.hpp"
 #include "backend/interface.hpp"
 
 namespace rangeholder::detail {
@@ -48,10 +49,6 @@ struct Gemm {
   }
 };
 
-/// This many equal terms, added one after another, lose at most 256 eps. Cutting a product
-/// into such runs costs about 2% of its time.
-constexpr Index longest_plain_sum = 1024;
-
 /// The dense linear algebra that a vendor library does best. Every matrix here is column-major,
 /// not empty, and has a valid leading dimension: `multiply` and `Reflectors` see to that.
 template <class Scalar>
@@ -64,7 +61,7 @@ class DenseProvider : public Interface {
   virtual void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) = 0;
   virtual Index longest_sum(const Gemm<Scalar>& product) const {
     constexpr Index in_first_cache = 1024;  // Adding up so few entries costs nothing.
-    return product.height() * product.width() <= in_first_cache ? longest_plain_sum / 4
+    return product.height() * product.width() <= in_first_cache ? short_plain_sum
                                                                 : longest_plain_sum;
   }
 

@@ -90,8 +90,9 @@ class PerScalar {
 
 }  // namespace rangeholder::detail
 
-#define RANGEHOLDER_FOR_EACH_SCALAR(INSTANTIATE) \
-  INSTANTIATE(float)                             \
-  INSTANTIATE(double)                            \
-  INSTANTIATE(Kokkos::complex<float>)            \
-  INSTANTIATE(Kokkos::complex<double>)
+/// Compiles a class template, such as `class Reflectors`, for each scalar type.
+#define RANGEHOLDER_INSTANTIATE(Class)    \
+  template Class<float>;                  \
+  template Class<double>;                 \
+  template Class<Kokkos::complex<float>>; \
+  template Class<Kokkos::complex<double>>;

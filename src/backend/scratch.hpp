@@ -20,14 +20,13 @@ class Scratch {
   };
 
   /// All that is taken during a frame's life returns to the stack when the frame ends.
-  class Frame {
+  class Frame : Immovable {
    public:
     explicit Frame(Scratch& scratch) : scratch_(scratch), mark_(scratch.top_) { ++scratch.frames_; }
-    Frame(const Frame&) = delete;
-    Frame& operator=(const Frame&) = delete;
-    Frame(Frame&&) = delete;
-    Frame& operator=(Frame&&) = delete;
     ~Frame() { scratch_.pop(mark_); }
+
+    /// Gives back all that was taken so far. It must be the innermost frame.
+    void clear() { scratch_.rewind(mark_); }
 
    private:
     Scratch& scratch_;
@@ -44,10 +43,6 @@ class Scratch {
     return {static_cast<T*>(take_bytes(entries * sizeof(T))), rows, cols};
   }
 
-  Position top() const { return top_; }
-  /// Gives back all that was taken since an earlier `top` of the innermost frame.
-  void rewind(Position mark) noexcept;
-
   std::size_t bytes() const;
 
   /// Frees every chunk that no frame uses.
@@ -61,6 +56,7 @@ class Scratch {
 
   void* take_bytes(std::size_t wanted);
   void add_chunk(std::size_t bytes);
+  void rewind(Position mark) noexcept;
   void pop(Position mark) noexcept;
 
   Queue& queue_;

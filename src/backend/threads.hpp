@@ -5,6 +5,7 @@
 #include <functional>
 #include <rangeholder/types.hpp>
 
+#include "backend/tuning.hpp"
 #include "tpl/openmp.hpp"
 
 namespace rangeholder::detail {
@@ -31,7 +32,9 @@ class Threads {
 
   /// How many are worth waking for `rows` rows, each of `work` multiplications.
   Index workers_for(Index rows, Index work) const {
-    return std::max<Index>(std::min({count_, rows / 256, rows * work / 16384}), 1);
+    return std::max<Index>(
+        std::min({count_, rows / compiled::parallel_rows, rows * work / compiled::parallel_work}),
+        1);
   }
 
   /// Runs task(worker) for each of at most concurrency() workers.
@@ -45,8 +48,9 @@ class Threads {
   template <class Body>
   void share_rows(const char* label, Index workers, Index rows, const Body& body) const {
     if (workers == 1) return body(0, 0, rows);
+    constexpr Index line = 16;  // No two workers share a cache line of floats.
     const auto edge = [=](Index worker) {
-      return worker == workers ? rows : rows * worker / workers / 16 * 16;
+      return worker == workers ? rows : rows * worker / workers / line * line;
     };
     run(label, workers, [&](Index worker) { body(worker, edge(worker), edge(worker + 1)); });
   }

@@ -7,21 +7,19 @@
 #include <string_view>
 #include <vector>
 
+#include "backend/interface.hpp"
+
 namespace rangeholder::cli {
 
 /// A set of files that appear whole or not at all. Each is written with no name or, where the file
 /// system needs one, a hidden one, and none takes its own before all are safely on the disk.
 /// They take the place of all that an earlier run wrote there, and of nothing else.
-class OutputFolder {
+class OutputFolder : detail::Immovable {
  public:
   /// Changes nothing. Refuses if a file of one of these names could not be written there, or if
   /// an input or a file that may be the user's own would be lost.
   OutputFolder(std::filesystem::path folder, std::vector<std::string> names,
                std::vector<std::filesystem::path> inputs);
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-  OutputFolder(OutputFolder&&) = delete;
-  OutputFolder& operator=(OutputFolder&&) = delete;
   ~OutputFolder();
 
   void write(const std::string& name, std::string_view header, std::string_view data);

@@ -76,7 +76,7 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name,
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
     name_non_finite(backend, call, name, X.stored);
-    backend.roll_call();  // If it is another's, this throws that one's error.
+    backend.synchronize();  // If it is another's, this throws that one's error.
     throw InvalidArgument(
         message(call, name, " less its means is not finite; scale the matrix down"));
   }
@@ -108,7 +108,8 @@ template <class Scalar>
 void check_entries(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
                    double headroom) {
   bool proven = backend.processes() == nullptr && backend.queue().on_host() &&
-                X.row_stride() == 1 && X.rows() > 0 && X.rows() <= max_extent && X.cols() <= 16;
+                X.row_stride() == 1 && X.rows() > 0 && X.rows() <= max_extent &&
+                X.cols() <= compiled::thin_side;
   for (Index j = 0; proven && j < X.cols(); ++j) {
     const ConstRef<Scalar> x(&X(0, j), X.rows(), 1, 1, X.rows());
     Scalar dot(0);

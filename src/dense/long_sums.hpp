@@ -3,30 +3,18 @@
 // Long sums are cut into runs here, and nowhere else. A BLAS may add all the terms of an entry one
 // after another, and if they have one sign, the error then grows with their number.
 
-#include <algorithm>
-#include <cmath>
-
-#include "backend/backend.hpp"
 #include "dense/layout.hpp"
 
 namespace rangeholder::detail {
 
-/// How far |A|^2 - |B|^2 is taken to be from the squared error of Q B, as a share of |A|^2, where
-/// the entries of B = Q^H A are sums of `terms` terms.
-inline double usual_slack(Index terms, double eps) {
-  return 4 * std::sqrt(static_cast<double>(terms)) * eps;
-}
-
 /// C = the sum of the terms from `first` to `last`, by a tree. sum_run(first, last, D) overwrites D
-/// with the sum of at most `run` of them.
+/// with the sum of at most `run` of them. Each level of the tree takes a matrix like C.
 template <class Scalar, class SumRun>
 void sum_in_runs(Backend& backend, Index first, Index last, Index run, Ref<Scalar> C,
                  const SumRun& sum_run) {
-  // Each level of the tree needs a matrix like C, and rounds by at most a quarter of this in eps.
-  constexpr Index fan_in = 32;
   if (last - first <= run) return sum_run(first, last, C);
   Index piece = run;
-  while (piece * fan_in < last - first) piece *= fan_in;
+  while (piece * runs_in_a_level < last - first) piece *= runs_in_a_level;
   sum_in_runs(backend, first, first + piece, run, C, sum_run);
   const Scratch::Frame frame(backend.scratch());
   const auto term = take_like(backend, C);
@@ -35,9 +23,6 @@ void sum_in_runs(Backend& backend, Index first, Index last, Index run, Ref<Scala
     backend.kernels<Scalar>().add(1, term, C);
   }
 }
-
-/// The most entries in the temporary matrices of a long product. It fills a GPU.
-constexpr Index most_partial_sums = Index{1} << 22;
 
 /// C = alpha op_a(A) op_b(B), with the whole runs in one batch, so that a GPU has enough to do.
 template <class Scalar>
@@ -66,8 +51,9 @@ void gemm_in_runs(Backend& backend, const Gemm<Scalar>& product, double beta, Re
   auto& provider = backend.provider<Scalar>();
   const Index run = provider.longest_sum(product);
   if (product.terms() <= run) return provider.gemm(product, beta, C);
+  const Tuning& tuning = backend.tuning();
   const Index entries = C.rows() * C.cols();
-  if (entries > most_partial_sums) {
+  if (entries > tuning.partial_sums) {
     const bool by_rows = C.rows() > C.cols();
     const Index size = by_rows ? C.rows() : C.cols();
     for (const auto& [first, last] : {std::pair<Index, Index>(0, size / 2), {size / 2, size}}) {
@@ -78,9 +64,7 @@ void gemm_in_runs(Backend& backend, const Gemm<Scalar>& product, double beta, Re
   }
   const Scratch::Frame frame(backend.scratch());
   const auto sum = beta == 0 ? C : take_like(backend, C);
-  constexpr Index largest_batch = 32768;  // It stays under the limit on a side of a CUDA grid.
-  const Index batch =
-      backend.queue().on_host() ? 1 : std::min(most_partial_sums / entries, largest_batch);
+  const Index batch = std::min(tuning.partial_sums / entries, tuning.runs_in_a_batch);
   sum_in_runs(backend, 0, product.terms(), run * batch, sum,
               [&](Index first, Index last, Ref<Scalar> D) {
                 if (last - first <= run) return provider.gemm(product.part(first, last), 0, D);

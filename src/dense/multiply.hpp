@@ -13,10 +13,10 @@ namespace rangeholder::detail {
 
 /// A factor in a product: a matrix, or its conjugate.
 template <class Scalar>
-struct Factor {
-  Factor(ConstRef<Scalar> X, bool conjugate = false)  // NOLINT(google-explicit-constructor)
+struct Multiplicand {
+  Multiplicand(ConstRef<Scalar> X, bool conjugate = false)  // NOLINT(google-explicit-constructor)
       : matrix(X), conjugated(conjugate && is_complex<Scalar>) {}
-  Factor transposed() const { return {matrix.transposed(), conjugated}; }
+  Multiplicand transposed() const { return {matrix.transposed(), conjugated}; }
 
   ConstRef<Scalar> matrix;
   bool conjugated;
@@ -24,7 +24,7 @@ struct Factor {
 
 /// X^H, for a column-major X, as a factor in a product whose result is column-major too.
 template <class Scalar>
-Factor<Scalar> adjoint(ConstRef<Scalar> X) {
+Multiplicand<Scalar> adjoint(ConstRef<Scalar> X) {
   return {X.transposed(), true};
 }
 
@@ -37,7 +37,7 @@ Index leading_dimension(const ConstRef<Scalar>& X) {
 
 /// The column-major matrix and the operation on it that give a factor.
 template <class Scalar>
-std::pair<ConstRef<Scalar>, Op> operand(const Factor<Scalar>& factor) {
+std::pair<ConstRef<Scalar>, Op> operand(const Multiplicand<Scalar>& factor) {
   const bool plain = !factor.conjugated && is_column_major(factor.matrix);
   const auto X = plain ? factor.matrix : factor.matrix.transposed();
   if (!is_column_major(X)) throw Unsupported(message("multiply", "a factor has no BLAS form"));
@@ -47,8 +47,8 @@ std::pair<ConstRef<Scalar>, Op> operand(const Factor<Scalar>& factor) {
 }
 
 template <class Scalar>
-void product(Backend& backend, double alpha, const Factor<Scalar>& A, const Factor<Scalar>& B,
-             double beta, const Ref<Scalar>& C) {
+void product(Backend& backend, double alpha, const Multiplicand<Scalar>& A,
+             const Multiplicand<Scalar>& B, double beta, const Ref<Scalar>& C) {
   const auto [a, op_a] = operand(A);
   const auto [b, op_b] = operand(B);
   gemm_in_runs<Scalar>(backend, {op_a, op_b, alpha, a, b}, beta,
@@ -57,8 +57,8 @@ void product(Backend& backend, double alpha, const Factor<Scalar>& A, const Fact
 
 /// For matrices of one process, in either BLAS layout.
 template <class Scalar>
-void local_product(Backend& backend, double alpha, const Factor<Scalar>& A, const Factor<Scalar>& B,
-                   double beta, const Ref<Scalar>& C) {
+void local_product(Backend& backend, double alpha, const Multiplicand<Scalar>& A,
+                   const Multiplicand<Scalar>& B, double beta, const Ref<Scalar>& C) {
   if (C.empty()) return;
   if (A.matrix.empty()) {
     if (beta == 0) backend.kernels<Scalar>().zero(C);
@@ -72,7 +72,7 @@ void local_product(Backend& backend, double alpha, const Factor<Scalar>& A, cons
 /// Each process computes its own part of C or, where the sum runs over shards, its own terms of a C
 /// that is not sharded.
 template <class Scalar>
-void sharded_product(Backend& backend, double alpha, Factor<Scalar> A, Factor<Scalar> B,
+void sharded_product(Backend& backend, double alpha, Multiplicand<Scalar> A, Multiplicand<Scalar> B,
                      double beta, Ref<Scalar> C) {
   if (C.empty()) return;
   const Scratch::Frame frame(backend.scratch());
@@ -96,12 +96,12 @@ struct Identity {
 }  // namespace gemm_form
 
 template <class Scalar>
-using FactorOf = typename gemm_form::Identity<Factor<Scalar>>::type;
+using MultiplicandOf = typename gemm_form::Identity<Multiplicand<Scalar>>::type;
 
 /// C = alpha A B + beta C, with beta 0 or 1, for matrices in either BLAS layout, empty ones too.
 template <class Scalar>
-void multiply_add(Backend& backend, double alpha, const FactorOf<Scalar>& A,
-                  const FactorOf<Scalar>& B, double beta, Ref<Scalar> C) {
+void multiply_add(Backend& backend, double alpha, const MultiplicandOf<Scalar>& A,
+                  const MultiplicandOf<Scalar>& B, double beta, Ref<Scalar> C) {
   if (A.matrix.sharded() || B.matrix.sharded() || C.sharded()) {
     gemm_form::sharded_product(backend, alpha, A, B, beta, C);
   } else {
@@ -111,21 +111,21 @@ void multiply_add(Backend& backend, double alpha, const FactorOf<Scalar>& A,
 
 /// C = A B.
 template <class Scalar>
-void multiply(Backend& backend, const FactorOf<Scalar>& A, const FactorOf<Scalar>& B,
+void multiply(Backend& backend, const MultiplicandOf<Scalar>& A, const MultiplicandOf<Scalar>& B,
               Ref<Scalar> C) {
   multiply_add(backend, 1, A, B, 0, C);
 }
 
 /// C = C - A B.
 template <class Scalar>
-void subtract_product(Backend& backend, const FactorOf<Scalar>& A, const FactorOf<Scalar>& B,
-                      Ref<Scalar> C) {
+void subtract_product(Backend& backend, const MultiplicandOf<Scalar>& A,
+                      const MultiplicandOf<Scalar>& B, Ref<Scalar> C) {
   multiply_add(backend, -1, A, B, 1, C);
 }
 
 /// A B, column-major, in the caller's frame.
 template <class Scalar>
-Ref<Scalar> take_product(Backend& backend, const FactorOf<Scalar>& A, ConstRef<Scalar> B) {
+Ref<Scalar> take_product(Backend& backend, const MultiplicandOf<Scalar>& A, ConstRef<Scalar> B) {
   const auto C = backend.scratch().take<Scalar>(A.matrix.row_axis(), B.col_axis());
   multiply(backend, A, B, C);
   return C;

@@ -48,12 +48,6 @@ std::vector<double> row_squares(Backend& backend, ConstRef<Scalar> X, double sca
   return squares;
 }
 
-/// fraction 2^exponent, with the fraction in [1/2, 1) or zero: a norm that need not fit a double.
-struct Magnitude {
-  double fraction = 0;
-  int exponent = 0;
-};
-
 /// |X|_F at any scale. The fraction is not finite exactly if an entry is not. `plain` is
 /// |X|_F^2, if the caller has it already.
 template <class Scalar>

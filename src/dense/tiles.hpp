@@ -11,19 +11,11 @@
 
 namespace rangeholder::detail {
 
-/// The most entries in a tile: enough for a product to run at full speed.
-inline Index tile_entries(Backend& backend) {
-  return backend.queue().on_host() ? Index{1} << 18 : Index{1} << 24;
-}
-
-/// With fewer rows of a product than this, a worker spends its time on reading the other factor.
-constexpr Index least_rows_for_a_worker = 64;
-
 /// How many workers are worth waking for A.
 template <class Scalar>
 Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
-  constexpr Index least_entries = Index{1} << 16;
-  return std::clamp<Index>(A.rows() * A.cols() / least_entries, 1, backend.workers());
+  return std::clamp<Index>(A.rows() * A.cols() / backend.tuning().worker_entries, 1,
+                           backend.workers());
 }
 
 /// Runs task(backend, worker, first, last) on a share of `size` indices for each worker.
@@ -39,7 +31,7 @@ template <class Scalar>
 void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, ConstRef<Scalar> X,
                     Ref<Scalar> Y) {
   if (!conjugated || !is_complex<Scalar> || A.empty() || is_column_major(A.transposed())) {
-    return multiply(backend, Factor<Scalar>(A, conjugated), X, Y);
+    return multiply(backend, Multiplicand<Scalar>(A, conjugated), X, Y);
   }
   // BLAS cannot conjugate without transposing, so this goes by (X^H A^T)^H.
   const Scratch::Frame frame(backend.scratch());
@@ -51,7 +43,7 @@ void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, Const
 template <class Scalar>
 void product_by_tiles(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
                       ConstRef<Scalar> X, Ref<Scalar> Y) {
-  const Index entries = tile_entries(backend);
+  const Index entries = backend.tuning().tile_entries;
   const Index run = std::min(A.cols(), std::max(longest_plain_sum, entries / 4 / A.rows()));
   const Index tiles = (A.rows() * run + entries - 1) / entries;
   for (Index t = 0; t < tiles; ++t) {
@@ -76,7 +68,7 @@ void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
   }
   constexpr const char* label = "rangeholder::product_by_tiles";
   const Index workers = workers_for(backend, A);
-  if (workers == 1 || A.rows() >= std::min(least_rows_for_a_worker * workers, A.cols())) {
+  if (workers == 1 || A.rows() >= std::min(backend.tuning().worker_rows * workers, A.cols())) {
     return share_range(backend, label, workers, A.rows(),
                        [&](Backend& own, Index /*worker*/, Index first, Index last) {
                          product_by_tiles(own, A.row_range(first, last), conjugated, X,
@@ -103,7 +95,7 @@ double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Sc
                         ConstRef<Scalar> right, double scale) {
   if (A.stored.empty()) return 0;
   const Index workers = workers_for(backend, A);
-  const Index entries = std::min(tile_entries(backend), A.rows() * A.cols() / workers);
+  const Index entries = std::min(backend.tuning().tile_entries, A.rows() * A.cols() / workers);
   const auto side = static_cast<Index>(std::sqrt(entries));
   const Index width = std::min(A.cols(), std::max(side, entries / A.rows()));
   const Index height = entries / width;

@@ -18,11 +18,9 @@ void triangle_of_stack(Backend& backend, Ref<Scalar> stack, Ref<Scalar> R) {
 /// On one worker. A may have any number of rows.
 template <class Scalar>
 void own_triangle(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> R) {
-  constexpr Index fan_in = 16;  // The triangles then cost a small share of what the tiles do.
+  constexpr Index fan_in = compiled::stacked_triangles;
   const Index n = A.cols();
-  // A panel is read many times, so a CPU's must fit a nearer cache than a product's tile.
-  const Index entries = tile_entries(backend) / (backend.queue().on_host() ? 4 : 1);
-  const Index height = std::max(entries / n, fan_in * n);
+  const Index height = std::max(backend.tuning().panel_entries / n, fan_in * n);
   const Index pieces = std::min((A.rows() + height - 1) / height, fan_in);
   const Scratch::Frame frame(backend.scratch());
   const auto stack =

@@ -30,7 +30,7 @@ void check_full_rank(Backend& backend, const char* call, ConstRef<Scalar> R, Ind
   kernels.gaussian({0, 0}, 0, X);
   solve_upper(backend, Side::left, Op::none, scaled, X);
   const double condition = std::sqrt(sum_squares(backend, X, 1) / vectors);
-  const double rounding = (32 + std::sqrt(static_cast<double>(rows)) / 8) * epsilon<Scalar>;
+  const double rounding = qr_rounding(rows, epsilon<Scalar>);
   if (!(condition * rounding < 1)) {
     throw SingularMatrix(message(call, "the first ", R.rows(), " columns are linearly dependent: ",
                                  "their condition number is over ", 1 / rounding));

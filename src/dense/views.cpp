@@ -16,9 +16,10 @@ void copy_matrix(Backend& backend, ConstRef<Scalar> from, Ref<Scalar> to) {
   backend.kernels<Scalar>().copy(from, to);
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) \
-  template void copy_matrix(Backend&, ConstRef<Scalar>, Ref<Scalar>);
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+template void copy_matrix(Backend&, ConstRef<float>, Ref<float>);
+template void copy_matrix(Backend&, ConstRef<double>, Ref<double>);
+template void copy_matrix(Backend&, ConstRef<Kokkos::complex<float>>, Ref<Kokkos::complex<float>>);
+template void copy_matrix(Backend&, ConstRef<Kokkos::complex<double>>,
+                          Ref<Kokkos::complex<double>>);
 
 }  // namespace rangeholder::detail

@@ -57,7 +57,7 @@ inline std::optional<StatedNorm> norm_of_shards(Processes& processes,
 /// Runs a user's code, which may wait for the other processes or use the context on its own.
 template <class Code>
 auto call_out(Backend& backend, const Code& code) {
-  backend.roll_call();
+  backend.synchronize();
   const Backend::Joined alone(backend, nullptr);
   return code();
 }

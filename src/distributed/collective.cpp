@@ -25,7 +25,7 @@ void run_collectively(Backend& backend, Processes& processes, const std::functio
     if (!backend.can_join()) backend.prepare_to_join(wrap_for_shards(backend));
     const Backend::Joined joined(backend, &processes);
     body();
-    processes.roll_call();
+    processes.synchronize();
   } catch (const SharedFailure& failure) {
     std::rethrow_exception(failure.error);
   } catch (...) {

@@ -1,196 +1,185 @@
-// What qb, refine and qb_in_place do with a request.
+// qb, Qb::refine and qb_in_place.
 
 #include <rangeholder/detail/range_finder.hpp>
 
+#include "backend/phases.hpp"
 #include "dense/checks.hpp"
-#include "dense/layout.hpp"
-#include "factorizations/shared_call.hpp"
-#include "subspace/deflating.hpp"
-#include "subspace/direct.hpp"
-#include "subspace/sampling.hpp"
-#include "subspace/spectral.hpp"
+#include "factorizations/prepare.hpp"
 
 namespace rangeholder::detail {
 namespace {
 
+/// Makes Q and B from what a finder has found, and delivers them.
 template <class Scalar>
-Range<Scalar> finished_range(const Request<Scalar>& request, Reflectors<Scalar> basis,
-                             const Verdict& verdict, std::uint64_t generation = 0) {
-  basis.truncate(verdict.rank);
-  basis.shrink();
-  return {std::move(basis), request.finished(verdict), generation};
-}
-
-/// The identity's first columns.
-template <class Scalar>
-Reflectors<Scalar> trivial_basis(const Job& job, Axis rows, Index rank) {
-  Reflectors<Scalar> basis(rows);
-  basis.extend(job.backend, rank, job.widest_step(),
-               [&](Index /*first*/, Ref<Scalar> Y) { job.backend.kernels<Scalar>().zero(Y); });
-  return basis;
-}
-
-/// Whether B is still Q^H A. A user may refine with a matrix that has changed, or is scaled anew.
-template <class Scalar>
-bool is_projection(const Job& job, const Operand<Scalar>& A, const Reflectors<Scalar>& basis,
-                   ConstRef<Scalar> B) {
-  constexpr Index columns = 8;
-  Backend& backend = job.backend;
-  const Scratch::Frame frame(backend.scratch());
-  const auto G = backend.scratch().take<Scalar>(A.cols, columns);
-  const auto Z = backend.scratch().take<Scalar>(A.rows, columns);
-  backend.kernels<Scalar>().gaussian(job.fresh_stream(), 0, G);
-  job.apply(A, G, Z);
-  basis.apply_adjoint(backend, Z);
-  backend.kernels<Scalar>().add(-1, take_product(backend, B, G), Z.row_range(0, B.rows()));
-  return std::sqrt(job.squares(Z.row_range(0, B.rows())) / columns) <= 2 * job.noise_level();
-}
-
-/// Takes the direct method if the request chose it. Otherwise it samples, and if that does not
-/// finish the job, deflates a copy of A.
-template <class Scalar>
-Factored<Scalar> factor(const Request<Scalar>& request, const Operand<Scalar>& A,
-                        std::optional<Ref<Scalar>> copy, ConstRef<Scalar> known,
-                        Reflectors<Scalar>& basis) {
-  const Job& job = request.job();
-  if (A.dense && request.method() == Method::direct) return factor_directly(job, *A.dense, basis);
-  if (!job.may_deflate || (request.method() != Method::deflating && worth_sampling(job))) {
-    if (known.rows() > 0 && !is_projection(job, A, basis, known)) known = {};
-    if (const auto factored = sample(job, A, request.first_pass(), known, basis)) return *factored;
+class QbFactors {
+ public:
+  QbFactors(const Prepared<Scalar>& input, const QbCall<Scalar>& call)
+      : input_(input),
+        call_(call),
+        basis_(call.earlier != nullptr ? call.earlier->basis.clone(problem_.backend)
+                                       : Reflectors<Scalar>(problem_.A.rows)),
+        B_(call.earlier_b.over(problem_.goal.least_rank, problem_.A.cols)) {
+    basis_.truncate(B_.rows());
   }
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): sampling always finishes an operator.
-  const auto X = copy ? *copy : take_copy(job.backend, A.dense.value());
-  return {deflate(job, X, basis), X};
-}
 
-/// In the spectral norm, Q spans the leading singular vectors that the search finds.
-template <class Scalar>
-Verdict factor_spectrally(const Job& job, const Operand<Scalar>& A, const MakeB<Scalar>& make_b,
-                          Reflectors<Scalar>& basis) {
-  Reflectors<Scalar> start = std::exchange(basis, Reflectors<Scalar>(A.rows));
-  return find_spectral<Scalar>(job, A, start, [&](const Ritz<Scalar>& ritz, Index k) {
-    basis = Reflectors<Scalar>(A.rows);
-    basis.extend(job.backend, k, job.widest_step(),
-                 [&](Index first, Ref<Scalar> Y) { ritz.left_vectors(first, Y); });
-    return project(job, A, basis, 0, make_b(k));
-  });
-}
+  /// The basis for a finder to work on.
+  Reflectors<Scalar>& basis() { return basis_; }
 
-template <class Scalar>
-Range<Scalar> whole_range(Backend& backend, const char* call, const Operand<Scalar>& A,
-                          const Target& target, const Options& options, const MakeB<Scalar>& make_b,
-                          const Range<Scalar>* earlier, ConstRef<Scalar> earlier_b) {
-  const std::uint64_t generation = earlier != nullptr ? earlier->generation + 1 : 0;
-  const Scratch::Frame frame(backend.scratch());
-  const Request<Scalar> request(backend, call, A, target, options, Plan::qb, earlier_b.rows(),
-                                generation);
-  const Job& job = request.job();
-  if (const auto verdict = request.trivial_verdict()) {
-    backend.kernels<Scalar>().zero(make_b(verdict->rank));
-    return finished_range(request, trivial_basis<Scalar>(job, A.rows, verdict->rank), *verdict,
-                          generation);
+  /// If it forms Q as a matrix, that is in the caller's frame.
+  Factors<Scalar> form(const Subspace<Scalar>& found) {
+    if (found.triplets != nullptr) {
+      const auto fill = [&](Index first, Ref<Scalar> Y) { found.triplets->left_vectors(first, Y); };
+      const Reflectors<Scalar>& Q = make_own_basis(found.rank, fill);
+      return project(problem_, Q, 0, result_);
+    }
+    if (!found.B.empty()) return {{{}, &basis_}, B_ = found.B};
+    if (found.restarted || (std::exchange(first_time_, false) && !b_is_still_right())) B_ = {};
+    const Index known = std::min(B_.rows(), found.rank);
+    const Ref<Scalar> B = with_more_room(B_.row_range(0, known), found.rank);
+    B_ = B;
+    return project(problem_, basis_, known, B);  // It computes only the new rows.
   }
-  auto basis = earlier != nullptr ? earlier->basis.clone(backend) : Reflectors<Scalar>(A.rows);
-  basis.truncate(job.least);
-  std::optional<Ref<Scalar>> copy;
-  const Operand<Scalar> X = request.prepare(copy);
-  if (request.is_spectral()) {
-    Ref<Scalar> B;
-    Verdict verdict =
-        factor_spectrally<Scalar>(job, X, [&](Index k) { return B = make_b(k); }, basis);
-    request.deliver(B, B, verdict);
-    return finished_range(request, std::move(basis), verdict, generation);
-  }
-  auto [verdict, B] = factor(request, X, copy, earlier_b.row_range(0, job.least), basis);
-  request.deliver(B.row_range(0, verdict.rank), make_b(verdict.rank), verdict);
-  return finished_range(request, std::move(basis), verdict, generation);
-}
 
+  /// What the first rows of B will lose when they are scaled back.
+  double scaling_loss(Index rank) const {
+    if (input_.shift() == 0) return 0;
+    const auto B = B_.row_range(0, rank);
+    const auto lost = take_like(problem_.backend, B);
+    problem_.kernels().rescale(B, input_.shift(), lost);
+    problem_.kernels().rescale(lost, -input_.shift(), lost);
+    problem_.kernels().add(-1, B, lost);
+    return input_.scaling_loss(problem_.squares(lost));
+  }
+
+  Range<Scalar> deliver(const Accuracy& accuracy, const Evidence& evidence) {
+    const auto B = B_.row_range(0, evidence.rank);
+    const Summary summary =
+        input_.summarize(accuracy, evidence, [&] { return problem_.squares_by_row(B); });
+    if (!own_basis_) result_ = make_b(evidence.rank);
+    if (input_.shift() != 0) {
+      problem_.kernels().rescale(B, input_.shift(), result_);
+    } else if (B.data() != result_.data()) {
+      problem_.kernels().copy(B, result_);
+    }
+    return range(evidence.rank, summary);
+  }
+
+  Range<Scalar> deliver(const Trivial& trivial) {
+    make_own_basis(trivial.rank,
+                   [&](Index /*first*/, Ref<Scalar> Y) { problem_.kernels().zero(Y); });
+    problem_.kernels().zero(result_);
+    return range(trivial.rank, trivial.summary);
+  }
+
+ private:
+  Ref<Scalar> make_b(Index rank) const { return call_.make_b(rank).over(rank, problem_.A.cols); }
+
+  /// Makes a basis of the columns that `fill` gives, apart from the finder's, and room for its B.
+  Reflectors<Scalar>& make_own_basis(Index rank, const typename Reflectors<Scalar>::Fill& fill) {
+    Reflectors<Scalar>& Q = own_basis_.emplace(problem_.A.rows);
+    Q.extend(problem_.backend, rank, problem_.tuning().widest_block, fill);
+    B_ = result_ = make_b(rank);
+    return Q;
+  }
+
+  Range<Scalar> range(Index rank, const Summary& summary) {
+    Reflectors<Scalar>& Q = own_basis_ ? *own_basis_ : basis_;
+    Q.truncate(rank);
+    Q.shrink();
+    return {std::move(Q), summary, call_.generation(), problem_.A.cols, call_.request.distribution};
+  }
+
+  /// Room for `rank` rows of B, in the place of the last room, with the known rows on top.
+  Ref<Scalar> with_more_room(ConstRef<Scalar> known, Index rank) {
+    const Scratch::Frame frame(problem_.scratch());
+    const auto aside = take_copy(problem_.backend, known);
+    room_for_b_.clear();
+    const auto B =
+        problem_.backend.held().template take<Scalar>(problem_.A.cols, rank).transposed();
+    problem_.kernels().copy(aside, B.row_range(0, known.rows()));
+    return B;
+  }
+
+  /// A user may refine with a matrix that has changed, or that is now scaled.
+  bool b_is_still_right() const {
+    if (B_.empty()) return false;
+    const Scratch::Frame frame(problem_.scratch());
+    const auto G = problem_.take(problem_.A.cols, survey_columns);
+    const auto Z = problem_.take(problem_.A.rows, survey_columns);
+    const auto top = Z.row_range(0, B_.rows());
+    problem_.kernels().gaussian(problem_.streams.fresh(), 0, G);
+    problem_.apply(problem_.A, G, Z);
+    basis_.apply_adjoint(problem_.backend, Z);
+    problem_.kernels().add(-1, take_product(problem_.backend, B_, G), top);
+    return std::sqrt(problem_.squares(top) / survey_columns) <= 2 * problem_.rounding.noise_level();
+  }
+
+  const Prepared<Scalar>& input_;
+  const QbCall<Scalar>& call_;
+  const Problem<Scalar>& problem_ = input_.problem();
+  Reflectors<Scalar> basis_;
+  Scratch::Frame room_for_b_{problem_.backend.held()};
+  ConstRef<Scalar> B_;
+  bool first_time_ = true;
+  std::optional<Reflectors<Scalar>> own_basis_;
+  Ref<Scalar> result_;
+  std::vector<double> gains_;
+};
+
+/// Checks a call of `refine`, and returns the name of any call.
 template <class Scalar>
-Range<Scalar> whole_range_in_place(Backend& backend, const char* call, Ref<Scalar> A,
-                                   const Target& target, const Options& options,
-                                   const MakeB<Scalar>& make_b) {
-  if (target.norm == Norm::spectral) {
-    throw Unsupported(message(call, "the spectral norm needs A to the end; call qb"));
-  }
-  const Scratch::Frame frame(backend.scratch());
-  const Request<Scalar> request(backend, call, dense_operand(A), target, options,
-                                Plan::qb_in_place);
-  if (const auto verdict = request.trivial_verdict()) {
-    backend.kernels<Scalar>().zero(make_b(verdict->rank));
-    return finished_range(
-        request, trivial_basis<Scalar>(request.job(), A.row_axis(), verdict->rank), *verdict);
-  }
-  Reflectors<Scalar> basis(A.row_axis());
-  const auto X = has_blas_layout(A) ? A : take_copy(backend, A);
-  if (request.shift() != 0) backend.kernels<Scalar>().rescale(X, -request.shift(), X);
-  Verdict verdict = deflate(request.job(), X, basis);
-  request.deliver(X.row_range(0, verdict.rank), make_b(verdict.rank), verdict);
-  return finished_range(request, std::move(basis), verdict);
-}
-
-/// Returns find(A, options, make_b), in terms of the whole matrix.
-template <class Scalar, class Find>
-Range<Scalar> shared_range(Backend& backend, const char* call, const Distribution& distribution,
-                           const Operand<Scalar>& shard, const Target& target,
-                           const Options& options, const MakeB<Scalar>& make_b, const Find& find) {
-  const auto body = [&](const Operand<Scalar>& A, const Options& shared) {
-    Range<Scalar> range = find(A, shared, [&](Index r) { return make_b(r).over(r, A.cols); });
-    range.cols = A.cols;
-    range.distribution = distribution;
-    return range;
-  };
-  return on_whole_matrix(backend, call, distribution, shard, target, options, body);
-}
-
-template <class Scalar>
-void check_same_matrix(const char* call, const Operand<Scalar>& A, const Range<Scalar>& earlier,
-                       ConstRef<Scalar> earlier_b) {
-  check_shape(call, "A", ConstRef<Scalar>(nullptr, A.rows.count, A.cols.count, 1, 1),
-              earlier.basis.row_axis().count, earlier.cols.count);
-  if (A.dense && !earlier_b.empty() && A.dense->stored.data() == earlier_b.data()) {
+const char* checked_name(const QbCall<Scalar>& call) {
+  if (call.earlier == nullptr) return call.in_place ? "qb_in_place" : "qb";
+  constexpr const char* name = "Qb::refine";
+  const Operand<Scalar>& A = call.request.shard;
+  check_shape(name, "A", ConstRef<Scalar>(nullptr, A.rows, A.cols, 1, 1),
+              call.earlier->basis.row_axis().count, call.earlier->cols.count);
+  if (A.dense && !call.earlier_b.empty() && A.dense->stored.data() == call.earlier_b.data()) {
     throw InvalidArgument(
-        message(call, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));
+        message(name, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));
   }
+  return name;
 }
 
 }  // namespace
 
 template <class Scalar>
-Range<Scalar> find_range(Backend& backend, const Distribution& distribution,
-                         const Operand<Scalar>& shard, const Target& target, const Options& options,
-                         const MakeB<Scalar>& make_b, const Range<Scalar>* earlier,
-                         ConstRef<Scalar> earlier_b) {
-  const char* call = earlier != nullptr ? "Qb::refine" : "qb";
-  const auto find = [&](const Operand<Scalar>& A, const Options& shared,
-                        const MakeB<Scalar>& make) {
-    if (earlier != nullptr) check_same_matrix(call, A, *earlier, earlier_b);
-    return whole_range(backend, call, A, target, shared, make, earlier,
-                       earlier_b.over(earlier_b.rows(), A.cols));
-  };
-  return shared_range(backend, call, distribution, shard, target, options, make_b, find);
+Range<Scalar> QbCall<Scalar>::run(Backend& backend) const {
+  return collectively(backend, request.distribution.processes(), [&] {
+    const Scratch::Frame frame(backend.scratch());
+    Phases phases("qb");
+    phases.enter("prepare");
+    Prepared<Scalar> input(backend, checked_name(*this), request,
+                           in_place ? Task::qb_in_place : Task::qb, earlier_b.rows(), generation());
+    const Problem<Scalar>& problem = input.problem();
+    QbFactors<Scalar> qb(input, *this);
+    if (const auto& trivial = input.trivial()) return qb.deliver(*trivial);
+
+    phases.enter("find_subspace");
+    auto finder = Methods<Scalar>::make_finder(problem, input.plan(), qb.basis());
+    Subspace<Scalar> found;
+    Evidence evidence;
+    do {
+      phases.enter("find_subspace");
+      while ((found = finder->find()).stop == Stop::hand_over) {
+        finder.reset();
+        finder = Methods<Scalar>::make_finder(problem, input.hand_over(), qb.basis());
+      }
+      phases.enter("factor");
+      const Scratch::Frame room_for_q(backend.scratch());
+      const Factors<Scalar> factors = qb.form(found);
+      phases.enter("certify");
+      evidence = found.evidence ? *found.evidence : finder->measure(factors);
+    } while (found.stop == Stop::done && !problem.goal.is_met_by(evidence) &&
+             finder->retry(evidence));
+    evidence.loss = qb.scaling_loss(evidence.rank);
+    const Accuracy accuracy = certify(problem.goal, problem.rounding, evidence, found.stop);
+
+    phases.enter("deliver");
+    return qb.deliver(accuracy, evidence);
+  });
 }
 
-template <class Scalar>
-Range<Scalar> find_range_in_place(Backend& backend, const Distribution& distribution,
-                                  Ref<Scalar> shard, const Target& target, const Options& options,
-                                  const MakeB<Scalar>& make_b) {
-  constexpr const char* call = "qb_in_place";
-  const auto find = [&](const Operand<Scalar>& A, const Options& shared,
-                        const MakeB<Scalar>& make) {
-    return whole_range_in_place(backend, call, shard.over(A.rows, A.cols), target, shared, make);
-  };
-  return shared_range(backend, call, distribution, dense_operand(shard), target, options, make_b,
-                      find);
-}
-
-#define RANGEHOLDER_INSTANTIATE(Scalar)                                                    \
-  template Range<Scalar> find_range(Backend&, const Distribution&, const Operand<Scalar>&, \
-                                    const Target&, const Options&, const MakeB<Scalar>&,   \
-                                    const Range<Scalar>*, ConstRef<Scalar>);               \
-  template Range<Scalar> find_range_in_place(Backend&, const Distribution&, Ref<Scalar>,   \
-                                             const Target&, const Options&, const MakeB<Scalar>&);
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(struct QbCall)
 
 }  // namespace rangeholder::detail

@@ -10,7 +10,7 @@ namespace rangeholder::detail {
 
 template <class Scalar>
 Range<Scalar> Range<Scalar>::clone(Backend& backend) const {
-  return {basis.clone(backend), ending, generation, cols, distribution};
+  return {basis.clone(backend), summary, generation, cols, distribution};
 }
 
 template <class Scalar>
@@ -53,8 +53,6 @@ void Range<Scalar>::apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y
   });
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template struct Range<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(struct Range)
 
 }  // namespace rangeholder::detail

@@ -1,151 +1,145 @@
-// What svd does with a request.
-
 #include <rangeholder/svd.hpp>
 
-#include "factorizations/shared_call.hpp"
-#include "subspace/frobenius.hpp"
-#include "subspace/spectral.hpp"
+#include "backend/phases.hpp"
+#include "factorizations/prepare.hpp"
 
 namespace rangeholder::detail {
 namespace {
 
 /// Writes a truncated SVD to the user's storage.
 template <class Scalar>
-class SvdWriter {
+class SvdFactors {
   using Value = Real<Scalar>;
 
  public:
-  SvdWriter(const Request<Scalar>& request, const MakeSvd<Scalar>& make)
-      : request_(request), backend_(request.job().backend), make_(make) {}
+  SvdFactors(const Prepared<Scalar>& input, const SvdCall<Scalar>& call)
+      : input_(input), call_(call) {}
 
-  void write(const Ritz<Scalar>& ritz, Index k) {
-    const Job& job = request_.job();
-    out_ = make_(k);
-    for (Index first = 0, width = 0; first < k; first += width) {
-      // Slices keep an operator's scratch small.
-      width = std::min(k - first, std::max<Index>(8, (Index{1} << 23) / (job.rows + job.cols)));
-      ritz.left_vectors(first, out_.U.col_range(first, first + width));
-      ritz.right_vectors(first, out_.V.col_range(first, first + width));
+  void form(const Ritz<Scalar>& triplets, Index rank) {
+    make_storage(rank);
+    const Tuning& t = problem_.tuning();
+    const Index slice =
+        std::max(t.slice_step, t.vector_entries / (problem_.rows() + problem_.cols()));
+    for (Index first = 0; first < rank; first += slice) {
+      triplets.left_vectors(first, out_.U.col_range(first, std::min(first + slice, rank)));
+      triplets.right_vectors(first, out_.V.col_range(first, std::min(first + slice, rank)));
     }
     fix_signs();
-    values_.resize(k);
-    std::vector<Value> scaled(k);
-    double lost = 0;
-    for (Index i = 0; i < k; ++i) {
-      values_[i] =
-          static_cast<Value>(std::ldexp(ritz.values()[i] * job.norm.fraction, job.norm.exponent));
-      scaled[i] = std::ldexp(values_[i], request_.shift());
-      lost += std::pow(
-          std::ldexp(std::ldexp(scaled[i], -request_.shift()) - values_[i], -job.norm.exponent) /
-              job.norm.fraction,
-          2);
+    values_.resize(rank);
+    for (Index i = 0; i < rank; ++i) {
+      values_[i] = static_cast<Value>(
+          std::ldexp(triplets.values()[i] * problem_.norm.fraction, problem_.norm.exponent));
     }
-    loss_ = std::sqrt(lost);
-    upload(scaled, out_.S);
   }
 
-  /// What scaling the singular values back lost, in the job's terms.
-  double loss() const { return loss_; }
-
-  /// The squares of the singular values, in the job's terms.
-  std::vector<double> gains() const {
-    const Magnitude norm = request_.job().norm;
-    std::vector<double> squares(values_.begin(), values_.end());
-    for (double& value : squares)
-      value = std::pow(std::ldexp(value, -norm.exponent) / norm.fraction, 2);
-    return squares;
-  }
-
-  /// U and S V^H at the job's scale, in the caller's frame.
-  Factors<Scalar> factors() const {
-    const Index k = out_.U.cols();
-    const auto S = backend_.scratch().take<Value>(k, 1);
-    const auto right = backend_.scratch().take<Scalar>(k, out_.V.row_axis());
-    upload(values_, S);
-    backend_.kernels<Scalar>().conjugate(out_.V.transposed(), right);
-    backend_.kernels<Scalar>().scale_rows(S, right);
+  /// U and S V^H at the problem's scale, in the caller's frame.
+  Factors<Scalar> as_product() const {
+    const auto right = problem_.take(out_.U.cols(), problem_.A.cols);
+    upload_values(0);
+    problem_.kernels().conjugate(out_.V.transposed(), right);
+    problem_.kernels().scale_rows(out_.S, right);
     return {{out_.U}, right};
   }
 
+  /// What the singular values will lose when they are scaled back.
+  double scaling_loss() const {
+    double squares = 0;
+    for (const Value value : values_) {
+      squares +=
+          relative_square(std::ldexp(std::ldexp(value, input_.shift()), -input_.shift()) - value);
+    }
+    return input_.scaling_loss(squares);
+  }
+
+  SvdSummary deliver(const Accuracy& accuracy, const Evidence& evidence) const {
+    upload_values(input_.shift());
+    const auto gains = [&] {
+      std::vector<double> squares(values_.begin(), values_.end());
+      for (double& value : squares) value = relative_square(value);
+      return squares;
+    };
+    return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols()};
+  }
+
+  SvdSummary deliver(const Trivial& trivial) {
+    make_storage(trivial.rank);
+    problem_.kernels().identity(0, out_.U);
+    problem_.backend.template kernels<Value>().zero(out_.S);
+    problem_.kernels().identity(0, out_.V);
+    return {trivial.summary, problem_.rows(), problem_.cols()};
+  }
+
  private:
-  void upload(const std::vector<Value>& from, Ref<Value> to) const {
-    if (from.empty()) return;
-    backend_.queue().copy(Direction::from_host, from.data(), to.data(),
-                          from.size() * sizeof(Value));
-    backend_.queue().fence("the singular values");
+  double relative_square(double x) const {
+    return std::pow(std::ldexp(x, -problem_.norm.exponent) / problem_.norm.fraction, 2);
+  }
+
+  void make_storage(Index rank) {
+    const SvdStorage<Scalar> own = call_.make_storage(rank);
+    out_ = {own.U.over(problem_.A.rows, rank), own.S, own.V.over(problem_.A.cols, rank)};
+  }
+
+  void upload_values(int shift) const {
+    if (values_.empty()) return;
+    std::vector<Value> scaled = values_;
+    for (Value& value : scaled) value = std::ldexp(value, shift);
+    Queue& queue = problem_.backend.queue();
+    queue.copy(Direction::from_host, scaled.data(), out_.S.data(), scaled.size() * sizeof(Value));
+    queue.fence("the singular values");
   }
 
   void fix_signs() const {
-    auto& kernels = backend_.kernels<Scalar>();
-    const Scratch::Frame frame(backend_.scratch());
-    const auto largest = backend_.scratch().take<Scalar>(out_.U.cols(), 1);
-    kernels.largest_entries(out_.U, largest);
-    kernels.apply_phases(largest, true, out_.U.transposed());
-    kernels.apply_phases(largest, true, out_.V.transposed());
+    const Scratch::Frame frame(problem_.scratch());
+    const auto largest = problem_.take(out_.U.cols(), 1);
+    problem_.kernels().largest_entries(out_.U, largest);
+    problem_.kernels().apply_phases(largest, true, out_.U.transposed());
+    problem_.kernels().apply_phases(largest, true, out_.V.transposed());
   }
 
-  const Request<Scalar>& request_;
-  Backend& backend_;
-  const MakeSvd<Scalar>& make_;
+  const Prepared<Scalar>& input_;
+  const SvdCall<Scalar>& call_;
+  const Problem<Scalar>& problem_ = input_.problem();
   SvdStorage<Scalar> out_;
-  std::vector<Value> values_;
-  double loss_ = 0;
+  std::vector<Value> values_;  // They are at the problem's scale.
 };
-
-template <class Scalar>
-SvdSummary whole_svd(Backend& backend, const Operand<Scalar>& A, const Target& target,
-                     const Options& options, const MakeSvd<Scalar>& make) {
-  const Scratch::Frame frame(backend.scratch());
-  const Scratch::Frame held(backend.held());
-  const Request<Scalar> request(backend, "svd", A, target, options, Plan::svd);
-  const auto summary = [&](const Verdict& verdict) {
-    return SvdSummary{A.rows.size, A.cols.size, request.finished(verdict)};
-  };
-  if (const auto verdict = request.trivial_verdict()) {
-    const SvdStorage<Scalar> out = make(verdict->rank);
-    backend.kernels<Scalar>().identity(0, out.U);
-    backend.kernels<Real<Scalar>>().zero(out.S);
-    backend.kernels<Scalar>().identity(0, out.V);
-    return summary(*verdict);
-  }
-  std::optional<Ref<Scalar>> copy;
-  const Operand<Scalar> X = request.prepare(copy);
-  Reflectors<Scalar> basis(A.rows, &backend.held());
-  SvdWriter<Scalar> writer(request, make);
-  const auto write = [&](const Ritz<Scalar>& ritz, Index k) { writer.write(ritz, k); };
-  const auto factors = [&] { return writer.factors(); };
-  const auto both = [&](const Ritz<Scalar>& ritz, Index k) {
-    write(ritz, k);
-    return factors();
-  };
-  Verdict verdict =
-      request.is_spectral()
-          ? find_spectral<Scalar>(request.job(), X, basis, both)
-          : find_frobenius<Scalar>(request.job(), X, request.first_pass(), write, factors, basis);
-  request.add_loss(writer.loss(), verdict);
-  request.forecast([&] { return writer.gains(); }, verdict);
-  return summary(verdict);
-}
 
 }  // namespace
 
 template <class Scalar>
-SvdSummary find_svd(Backend& backend, const Distribution& distribution,
-                    const Operand<Scalar>& shard, const Target& target, const Options& options,
-                    const MakeSvd<Scalar>& make) {
-  const auto body = [&](const Operand<Scalar>& A, const Options& shared) {
-    return whole_svd<Scalar>(backend, A, target, shared, [&](Index r) {
-      const SvdStorage<Scalar> own = make(r);
-      return SvdStorage<Scalar>{own.U.over(A.rows, r), own.S, own.V.over(A.cols, r)};
-    });
-  };
-  return on_whole_matrix(backend, "svd", distribution, shard, target, options, body);
+SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
+  return collectively(backend, request.distribution.processes(), [&] {
+    const Scratch::Frame frame(backend.scratch());
+    const Scratch::Frame room_for_basis(backend.held());
+    Phases phases("svd");
+    phases.enter("prepare");
+    const Prepared<Scalar> input(backend, "svd", request, Task::svd);
+    const Problem<Scalar>& problem = input.problem();
+    SvdFactors<Scalar> svd(input, *this);
+    if (const auto& trivial = input.trivial()) return svd.deliver(*trivial);
+
+    phases.enter("find_subspace");
+    Reflectors<Scalar> basis(problem.A.rows, &backend.held());
+    const auto finder = Methods<Scalar>::make_finder(problem, input.plan(), basis);
+    Subspace<Scalar> found;
+    Evidence evidence;
+    do {
+      phases.enter("find_subspace");
+      found = finder->find();
+      phases.enter("factor");
+      svd.form(*found.triplets, found.rank);
+      phases.enter("certify");
+      const Scratch::Frame room_for_factors(backend.scratch());
+      evidence = found.evidence ? *found.evidence : finder->measure(svd.as_product());
+    } while (found.stop == Stop::done && !problem.goal.is_met_by(evidence) &&
+             finder->retry(evidence));
+    evidence.loss = svd.scaling_loss();
+    const Accuracy accuracy = certify(problem.goal, problem.rounding, evidence, found.stop);
+
+    phases.enter("deliver");
+    return svd.deliver(accuracy, evidence);
+  });
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar)                                               \
-  template SvdSummary find_svd(Backend&, const Distribution&, const Operand<Scalar>&, \
-                               const Target&, const Options&, const MakeSvd<Scalar>&);
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(struct SvdCall)
 
 }  // namespace rangeholder::detail

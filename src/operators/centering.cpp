@@ -67,8 +67,7 @@ void improve_means(Backend& backend, const Operand<Scalar>& A, double weight, Re
 /// only at the size of the spread. So a constant column gets its mean exactly.
 template <class Scalar>
 void column_means(Backend& backend, const Operand<Scalar>& A, Ref<Scalar> mean) {
-  constexpr Index rows_for_a_guess =
-      256;  // Few enough to cost nothing, and to outweigh an outlier.
+  const Index rows_for_a_guess = backend.tuning().rows_for_a_mean;
   const auto* const stored = stored_entries(A);
   const bool reachable = stored != nullptr || A.sparse != nullptr;
   check_same_width(backend, "centered", A.cols.size);
@@ -81,7 +80,7 @@ void column_means(Backend& backend, const Operand<Scalar>& A, Ref<Scalar> mean) 
   const double weight = 1 / static_cast<double>(all);
   if (stored != nullptr && own > rows_for_a_guess) {
     improve_means(backend, dense_operand(stored->row_range(0, rows_for_a_guess)),
-                  weight * static_cast<double>(own) / rows_for_a_guess, mean);
+                  weight * static_cast<double>(own) / static_cast<double>(rows_for_a_guess), mean);
   } else {
     improve_means(backend, A, weight, mean);
   }
@@ -201,8 +200,6 @@ Operand<Scalar> Centering<Scalar>::operand(Backend& backend, const Operand<Scala
           [matrix] { return matrix->cancelled(); }};
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template class Centering<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(class Centering)
 
 }  // namespace rangeholder::detail

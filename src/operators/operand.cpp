@@ -74,8 +74,6 @@ Operand<Scalar> Operands<Scalar>::adjoint(Backend& backend, Operand<Scalar> A) {
           A.sparse};
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template struct Operands<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(struct Operands)
 
 }  // namespace rangeholder::detail

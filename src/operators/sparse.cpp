@@ -75,8 +75,6 @@ Operand<Scalar> SparsePair<Scalar>::operand(Backend& backend) const {
           &adjoint_.matrix};
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template class SparsePair<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(class SparsePair)
 
 }  // namespace rangeholder::detail

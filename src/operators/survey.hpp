@@ -32,7 +32,7 @@ Operand<Scalar> guarded(Backend& backend, const char* call, const Operand<Scalar
 }
 
 struct Survey {
-  Magnitude norm;            ///< An estimate from 8 random columns.
+  Magnitude norm;            ///< An estimate from a few random columns.
   double noise;              ///< The rounding error of a product, relative to that.
   double adjoint_noise = 0;  ///< The same for a product of the adjoint with A's own range.
 };
@@ -57,8 +57,8 @@ double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> 
 /// Rounding is what a product has that is not linear: A (X C) differs from (A X) C by that alone.
 template <class Scalar>
 Survey survey(Backend& backend, const Operand<Scalar>& A) {
-  constexpr Index columns = 8;
-  constexpr Index checks = 4;
+  constexpr Index columns = survey_columns;
+  constexpr Index checks = columns / 2;
   Scratch& scratch = backend.scratch();
   const Scratch::Frame frame(scratch);
   const auto X = scratch.take<Scalar>(A.cols, columns);
@@ -81,6 +81,68 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
           std::ldexp(defect.fraction / size.fraction, defect.exponent - size.exponent) *
               std::sqrt(columns / checks),
           adjoint_gap(backend, A, X.col_range(0, checks), Y.col_range(0, checks))};
+}
+
+/// Sets the rounding of an operator whose products subtract a matrix of norm `cancelled`. That
+/// rounds once at least, though the difference may be exactly zero and the survey see nothing. A
+/// norm that is under this rounding is raised to it.
+inline void allow_for_products(double cancelled, Survey& seen, Rounding& rounding) {
+  double one_rounding = 0;
+  if (cancelled > 0) {
+    Magnitude least;
+    least.fraction =
+        std::frexp(std::min(cancelled, std::numeric_limits<double>::max()), &least.exponent);
+    least.exponent += std::ilogb(rounding.eps);
+    one_rounding =
+        std::ldexp(least.fraction / seen.norm.fraction, least.exponent - seen.norm.exponent);
+    if (one_rounding > 1) seen.norm = least;
+  }
+  // A larger gap than a sum from end to end can leave is a wrong adjoint, which is refused later.
+  const double end_to_end =
+      static_cast<double>(rounding.rows) * std::max(one_rounding, rounding.eps);
+  rounding.allow_for(std::max(seen.noise, std::min(one_rounding, 1.0)),
+                     std::min(seen.adjoint_noise, end_to_end));
+}
+
+/// Finds an operator's norm, and fills in how far that norm and its products can be trusted.
+/// Returns the shift that brings it to a safe scale.
+template <class Scalar>
+int survey_operator(Backend& backend, const char* call, const Operand<Scalar>& A, Magnitude& norm,
+                    Rounding& rounding) {
+  const auto stated = Operands<Scalar>::norm(backend, A);
+  const bool finite = stated && std::isfinite(stated->value) && stated->value >= 0;
+  if (finite) norm.fraction = std::frexp(stated->value, &norm.exponent);
+  // A norm past the largest double, or under the smallest normal one, is a hint at best.
+  if (stated && std::isinf(stated->value))
+    norm = {0.5, std::numeric_limits<Real<Scalar>>::max_exponent};
+  int shift = safe_shift<Real<Scalar>>(norm);
+  Survey seen = survey(backend, guarded(backend, call, A, shift));
+  if (shift == 0 && safe_shift<Real<Scalar>>(seen.norm) != 0) {
+    shift = seen.norm.exponent;
+    seen = survey(backend, guarded(backend, call, A, shift));
+  }
+  seen.norm.exponent += shift;
+  allow_for_products(A.cancelled ? A.cancelled() : 0, seen, rounding);
+  if (stated && !(stated->value >= 0)) {
+    throw InvalidArgument(message(call, "the operator's frobenius_norm() is ", stated->value));
+  }
+  rounding.norm_doubt = stated ? stated->doubt : 1;
+  if (!finite || norm.exponent < std::numeric_limits<double>::min_exponent ||
+      (rounding.norm_doubt > 1 && rounding.subtraction_slack() > most_norm_slack)) {
+    rounding.norm_is_known = false;
+    rounding.norm_doubt = 1;
+    norm = seen.norm;
+    return shift;
+  }
+  const double ratio =
+      std::ldexp(seen.norm.fraction / norm.fraction, seen.norm.exponent - norm.exponent);
+  if (seen.norm.fraction + norm.fraction > 0 &&
+      !(ratio < survey_factor && ratio > 1 / survey_factor)) {
+    throw InvalidArgument(message(call, "the operator's frobenius_norm() is ", stated->value,
+                                  ", but its products show about ",
+                                  std::ldexp(seen.norm.fraction, seen.norm.exponent)));
+  }
+  return shift;
 }
 
 }  // namespace rangeholder::detail

@@ -27,10 +27,9 @@ class CudaProvider final : public DenseProvider<Scalar> {
     call_gemm([&](auto... arguments) { cuda_->gemm<Scalar>({}, arguments...); }, product, beta, C);
   }
 
-  // A GPU has more arithmetic to each byte, so adding up the runs costs it more.
   Index longest_sum(const Gemm<Scalar>& product) const override {
     constexpr Index wide = 64;
-    if (std::min(product.height(), product.width()) >= wide) return 4 * longest_plain_sum;
+    if (std::min(product.height(), product.width()) >= wide) return wide_gpu_plain_sum;
     return DenseProvider<Scalar>::longest_sum(product);
   }
 

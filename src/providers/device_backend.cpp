@@ -21,7 +21,7 @@ std::unique_ptr<Backend> make_backend(const Kokkos::DefaultExecutionSpace& exec,
   };
   return std::make_unique<Backend>(
       std::make_unique<DeviceQueue>(tpl::Instance<Kokkos::DefaultExecutionSpace>{nullptr, exec}),
-      Backend::Parts{make_kernels, make_providers},
+      Backend::Parts{make_kernels, make_providers, {}, 1, gpu_tuning()},
       make_backend(Kokkos::DefaultHostExecutionSpace(), Provider::automatic));
 }
 

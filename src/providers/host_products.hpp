@@ -56,15 +56,18 @@ class HostProducts {
     if (op_b != Op::none || (op_a != Op::none && !conjugates)) return Route::blas;
     const bool is_long = A.rows() * parts<Scalar> >= kernel::least_vector_rows<T>;
     // BLAS shares out the entries of a product, and so has too few here for its threads.
-    const bool few_entries =
-        conjugates && std::max(A.cols(), B.cols()) <= 32 && A.rows() > longest_plain_sum / 4;
+    const bool few_entries = conjugates &&
+                             std::max(A.cols(), B.cols()) <= compiled::few_dots_side &&
+                             A.rows() > short_plain_sum;
     if ((is_thin(A.cols(), B.cols()) || few_entries) && is_long)
       return conjugates ? Route::dots : Route::combine;
-    return A.rows() * A.cols() * B.cols() <= 256 ? Route::tiny : Route::blas;
+    return A.rows() * A.cols() * B.cols() <= compiled::tiny_product ? Route::tiny : Route::blas;
   }
 
   /// For a long matrix of `a` columns, and `b` columns in the other factor.
-  static bool is_thin(Index a, Index b) { return std::min(a, b) <= 16 && std::max(a, b) <= 256; }
+  static bool is_thin(Index a, Index b) {
+    return std::min(a, b) <= compiled::thin_side && std::max(a, b) <= compiled::thin_other_side;
+  }
 
   template <class Entry = const T>
   static kernel::Columns<Entry> from_row(ConstRef<Scalar> X, Index first) {

@@ -20,8 +20,7 @@ class LapackProvider final : public DenseProvider<Scalar> {
     products_.gemm(product, beta, C);
   }
   Index longest_sum(const Gemm<Scalar>& product) const override {
-    constexpr Index runs = 128;
-    if (HostProducts<Scalar>::sums_in_runs(product)) return runs * longest_plain_sum;
+    if (HostProducts<Scalar>::sums_in_runs(product)) return longest_dot_product;
     return DenseProvider<Scalar>::longest_sum(product);
   }
 

@@ -24,9 +24,7 @@ class PortableProvider final : public DenseProvider<Scalar> {
   }
 
   // Kernels always sums each entry from end to end, and is too slow for shorter runs to show.
-  Index longest_sum(const Gemm<Scalar>& /*product*/) const override {
-    return longest_plain_sum / 4;
-  }
+  Index longest_sum(const Gemm<Scalar>& /*product*/) const override { return short_plain_sum; }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {
     factor_with_geqrf(exec_, backend_, Y, T, [&](Ref<Scalar> tau) {

@@ -11,9 +11,6 @@
 namespace rangeholder::detail {
 namespace {
 
-// Applying a block of reflectors passes through numbers a few times a column's norm.
-constexpr double headroom = 16;
-
 /// Clears what rounding leaves in the imaginary parts of a diagonal that should be real.
 template <class Scalar>
 void make_diagonal_real(Backend& backend, Ref<Scalar> R) {
@@ -49,7 +46,7 @@ CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution,
     : distribution_(distribution),
       reflectors_(whole_rows(backend, "householder_qr", distribution, A)) {
   A = A.over(row_axis(), A.cols());
-  check_entries(backend, "householder_qr", "A", A, headroom);
+  check_entries(backend, "householder_qr", "A", A, reflector_headroom);
   append_checked(backend, A);
 }
 
@@ -71,7 +68,7 @@ CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution,
     throw InvalidArgument(message(call, "Q is ", rows(), " x ", s, " and R is ", s, " x ", n,
                                   ", but they can share at most ", k, " columns and rows"));
   }
-  checked_norm(backend, call, "Q", Q, headroom);
+  checked_norm(backend, call, "Q", Q, reflector_headroom);
   checked_norm(backend, call, "R", R, 1);
   auto& kernels = backend.kernels<Scalar>();
   const Scratch::Frame frame(backend.scratch());
@@ -185,7 +182,7 @@ void CompactQr<Scalar>::append(Backend& backend, ConstRef<Scalar> block) {
   constexpr const char* call = "HouseholderQr::append_columns";
   check_in_step(backend, call, 0, block.cols(), Gauge::raw);
   block = checked_part(call, "block", block, row_axis(), block.cols());
-  check_entries(backend, call, "block", block, headroom);
+  check_entries(backend, call, "block", block, reflector_headroom);
   own_storage(backend);
   append_checked(backend, block);
 }
@@ -199,19 +196,20 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
   if (cols > R_.ref.cols()) reserve_r(backend, std::max(cols, 2 * R_.ref.cols()));
   const auto R = R_.ref.block(0, cols_, k + width, block.cols());
   if (k + width > reflectors_.capacity()) {
-    reflectors_.reserve(backend, std::max(k + width, std::min(2 * k, k + reflectors_.block_width)));
+    reflectors_.reserve(backend,
+                        std::max(k + width, std::min(2 * k, k + compiled::reflector_block)));
   }
   try {
     const auto fill = [&](Index first, Ref<Scalar> Y) {
       kernels.copy(block.col_range(first, first + Y.cols()), Y);
     };
-    reflectors_.extend(backend, width, reflectors_.block_width, std::cref(fill), R);
+    reflectors_.extend(backend, width, compiled::reflector_block, std::cref(fill), R);
     if (width < block.cols()) {
       const auto rest = R.col_range(width, R.cols());
       kernels.copy(block.col_range(width, block.cols()), rest);
       reflectors_.apply_adjoint(backend, rest);
     }
-    backend.roll_call();  // All commit, or none.
+    backend.synchronize();  // All commit, or none.
   } catch (...) {
     reflectors_.truncate(k);
     throw;
@@ -257,7 +255,7 @@ void CompactQr<Scalar>::solve(Backend& backend, ConstRef<Scalar> B, Ref<Scalar> 
   check_in_step(backend, call, 0, B.cols(), Gauge::raw);
   B = checked_part(call, "the right-hand side", B, row_axis(), B.cols());
   check_shape(call, "X", X, cols_, B.cols());
-  checked_norm(backend, call, "rhs", B, headroom);
+  checked_norm(backend, call, "rhs", B, reflector_headroom);
   const auto R = R_.ref.block(0, 0, cols_, cols_);
   check_full_rank(backend, call, R, rows());
   const Scratch::Frame frame(backend.scratch());
@@ -298,8 +296,6 @@ void CompactQr<Scalar>::apply_full_qh(Backend& backend, Ref<Scalar> C, Gauge gau
   }
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template class CompactQr<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(class CompactQr)
 
 }  // namespace rangeholder::detail

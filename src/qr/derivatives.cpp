@@ -138,8 +138,6 @@ void QrDerivatives<Scalar>::from_factors_vjp(Backend& backend, In Q, In R, In Ab
   backend.kernels<Scalar>().copy_upper(take_product(backend, adjoint(left), G), 0, Rbar);
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template struct QrDerivatives<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(struct QrDerivatives)
 
 }  // namespace rangeholder::detail

@@ -9,7 +9,7 @@ namespace {
 
 /// C = C - V T V^H C, where T may be an adjoint. Rows of C from `nonzero_rows` on must be zero.
 template <class Scalar>
-void reflect(Backend& backend, ConstRef<Scalar> V, FactorOf<Scalar> T, Ref<Scalar> C,
+void reflect(Backend& backend, ConstRef<Scalar> V, MultiplicandOf<Scalar> T, Ref<Scalar> C,
              Index nonzero_rows) {
   if (C.empty()) return;
   const Scratch::Frame frame(backend.scratch());
@@ -70,11 +70,11 @@ void Reflectors<Scalar>::unshare(Backend& backend) {
 template <class Scalar>
 void Reflectors<Scalar>::reserve(Backend& backend, Index capacity) {
   for (Index more = 0; (more = std::min(capacity, rows()) - this->capacity()) > 0;) {
-    if (blocks_.empty() || blocks_.back().V.cols() >= block_width) {
-      blocks_.push_back(copy_block(backend, {}, std::min(more, block_width)));
+    if (blocks_.empty() || blocks_.back().V.cols() >= compiled::reflector_block) {
+      blocks_.push_back(copy_block(backend, {}, std::min(more, compiled::reflector_block)));
     } else {
       Block& last = blocks_.back();
-      last = copy_block(backend, last, std::min(last.V.cols() + more, block_width));
+      last = copy_block(backend, last, std::min(last.V.cols() + more, compiled::reflector_block));
     }
   }
 }
@@ -182,8 +182,6 @@ void Reflectors<Scalar>::form(Backend& backend, Index first, Ref<Scalar> Q) cons
   }
 }
 
-#define RANGEHOLDER_INSTANTIATE(Scalar) template class Reflectors<Scalar>;
-RANGEHOLDER_FOR_EACH_SCALAR(RANGEHOLDER_INSTANTIATE)
-#undef RANGEHOLDER_INSTANTIATE
+RANGEHOLDER_INSTANTIATE(class Reflectors)
 
 }  // namespace rangeholder::detail

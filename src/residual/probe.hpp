@@ -1,68 +1,76 @@
 #pragma once
 
-#include <cmath>
+#include <rangeholder/detail/reflectors.hpp>
 
-#include "dense/multiply.hpp"
-#include "residual/job.hpp"
+#include "accuracy/error_curve.hpp"
+#include "residual/problem.hpp"
 
 namespace rangeholder::detail {
 
-/// The f for which |E|_F <= f |E G|_F / sqrt(p) fails with probability below 1e-10 whatever E is,
-/// when G is Gaussian with p columns. The worst E has rank 1, where the square of the ratio is
-/// chi-squared with `degrees` degrees of freedom: p for a real G, and 2 p for a complex one.
-constexpr double probe_factor(Index degrees) {
-  if (degrees >= 128) return 1.59;
-  return degrees >= 64 ? 2.02 : 3.01;
-}
-
-/// The interval around such an estimate for any degrees, where each end fails with probability
-/// below 1e-12, so that one call may use many. By Chernoff's bound, the ratio of the squares passes
-/// x with probability at most (x e^(1 - x))^(degrees / 2).
-inline Interval probe_interval(double estimate, Index degrees) {
-  const double exponent = 2 * std::log(1e12) / static_cast<double>(degrees);
-  // Both move towards the roots of x - 1 - log x = exponent, from the safe side.
-  double below = 0;
-  double above = 4 + 2 * exponent;
-  for (int i = 0; i < 200; ++i) {
-    below = std::exp(below - 1 - exponent);
-    above = 1 + exponent + std::log(above);
-  }
-  return {estimate / std::sqrt(above), estimate, estimate / std::sqrt(below)};
-}
-
-/// Z = A G for a random G, kept in the caller's frame: enough to judge any later factorisation of
-/// A, even when A is gone.
+/// Z = A G for a random G, kept in the caller's frame. It is enough to judge any later factors of
+/// A, even when A is gone. A sparse G costs one cheap pass over A and estimates as well as a
+/// Gaussian one, but it bounds nothing.
 template <class Scalar>
 struct Probe {
-  /// `degrees` is 32, 64 or 128. A sparse G costs one cheap pass over A, and estimates as well as a
-  /// Gaussian one, but bounds nothing.
-  Probe(const Job& job, const DenseRef<Scalar>& A, Index degrees, StreamId id,
-        Sketch kind = Sketch::gaussian)
-      : G(job.backend.scratch().take<Scalar>(A.stored.col_axis(), degrees / parts<Scalar>)),
-        Z(job.backend.scratch().take<Scalar>(A.stored.row_axis(), G.cols())),
+  /// Takes the room and draws G. The caller fills Z.
+  Probe(const Problem<Scalar>& problem, StreamId id, Index degrees, Sketch kind)
+      : G(problem.take(problem.A.cols, degrees / parts<Scalar>)),
+        Z(problem.take(problem.A.rows, G.cols())),
         weight(kind == Sketch::gaussian ? static_cast<double>(G.cols()) : sketch_nonzeros),
         factor(kind == Sketch::gaussian ? probe_factor(degrees) : HUGE_VAL) {
-    auto& kernels = job.backend.kernels<Scalar>();
-    if (kind == Sketch::gaussian) {
-      kernels.gaussian(job.stream(id), 0, G);
-      job.apply(dense_operand(A), G, Z);
-    } else {
-      kernels.sparse_signs(job.stream(id), G);
-      kernels.sparse_sketch(job.stream(id), A, Z);
-    }
+    const RandomStream stream = problem.streams.numbered(id);
+    kind == Sketch::gaussian ? problem.kernels().gaussian(stream, 0, G)
+                             : problem.kernels().sparse_signs(stream, G);
   }
 
-  /// From a sparse G and its product.
-  Probe(Ref<Scalar> signs, Ref<Scalar> product)
-      : G(signs), Z(product), weight(sketch_nonzeros), factor(HUGE_VAL) {}
-
-  /// The unbiased estimate of |E|_F^2 / |A|_F^2, given E G.
-  double estimate(const Job& job, ConstRef<Scalar> EG) const { return job.squares(EG) / weight; }
+  /// Fills Z too.
+  Probe(const Problem<Scalar>& problem, StreamId id, Index degrees, Sketch kind,
+        const DenseRef<Scalar>& A)
+      : Probe(problem, id, degrees, kind) {
+    kind == Sketch::gaussian ? problem.apply(dense_operand(A), G, Z)
+                             : problem.kernels().sparse_sketch(problem.streams.numbered(id), A, Z);
+  }
 
   Ref<Scalar> G;
   Ref<Scalar> Z;
-  double weight;  ///< The expected square of a row of G.
-  double factor;
+  double weight;  ///< |E G|_F^2 / weight is an unbiased estimate of |E|_F^2.
+  double factor;  ///< An estimate times this is a bound.
+};
+
+/// A probe with every reflector applied, in the caller's frame. Its rows from k on estimate the
+/// error at rank k, with no cancellation.
+template <class Scalar>
+class RunningEstimate {
+ public:
+  explicit RunningEstimate(const Problem<Scalar>& problem) : problem_(problem) {}
+
+  /// It takes its own probe unless it is given one, and none if nothing would look at it.
+  void start(const std::optional<Probe<Scalar>>& probe) {
+    const Problem<Scalar>& p = problem_;
+    if (p.goal.fixed_rank() && !p.options.on_block) return;
+    Z_ = p.take(p.A.rows, probe_degrees / parts<Scalar>);
+    probe ? p.kernels().copy(probe->Z, Z_) : p.sample(p.A, estimate_stream, 0, Z_);
+    per_square_ = 1 / (probe ? probe->weight : static_cast<double>(Z_.cols()));
+    if (!p.rounding.norm_is_known && !p.goal.absolute()) per_square_ = 1 / p.squares(Z_);
+    curve_.set_rest(per_square_ * p.squares(Z_));
+  }
+
+  const ErrorCurve& curve() const { return curve_; }
+
+  void catch_up(const Reflectors<Scalar>& basis) {
+    if (Z_.empty() || curve_.size() == basis.size()) return;
+    basis.apply_adjoint(problem_.backend, Z_, curve_.size());
+    auto squares = problem_.squares_by_row(Z_.row_range(curve_.size(), basis.size()));
+    for (double& square : squares) square *= per_square_;
+    curve_.add_rows(squares);
+    curve_.set_rest(per_square_ * problem_.squares(Z_.row_range(basis.size(), Z_.rows())));
+  }
+
+ private:
+  const Problem<Scalar>& problem_;
+  Ref<Scalar> Z_;
+  double per_square_ = 0;
+  ErrorCurve curve_{1};
 };
 
 }  // namespace rangeholder::detail

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <rangeholder/detail/reflectors.hpp>
+
 #include "dense/multiply.hpp"
-#include "residual/job.hpp"
+#include "residual/problem.hpp"
 
 namespace rangeholder::detail {
 
@@ -46,20 +48,21 @@ struct Factors {
 
 /// Room for B in the caller's frame. It is computed as A^H Q, which is by rows.
 template <class Scalar>
-Ref<Scalar> take_b(const Job& job, const Operand<Scalar>& A, Index rank) {
-  return job.backend.scratch().take<Scalar>(A.cols, rank).transposed();
+Ref<Scalar> take_b(const Problem<Scalar>& problem, Index rank) {
+  return problem.take(problem.A.cols, rank).transposed();
 }
 
 /// Fills B = Q^H A from row `known` on. For a dense A it forms Q in the caller's frame and takes
 /// one large product. For an operator, Q would be much of the memory used, so it comes in slices.
 template <class Scalar>
-Factors<Scalar> project(const Job& job, const Operand<Scalar>& A, const Reflectors<Scalar>& basis,
+Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>& basis,
                         Index known, Ref<Scalar> B) {
-  Backend& backend = job.backend;
+  Backend& backend = problem.backend;
+  const Operand<Scalar>& A = problem.A;
   const Index rank = B.rows();
   const auto fill = [&](Index first, ConstRef<Scalar> Q) {
     const auto rows = B.row_range(first, first + Q.cols()).transposed();
-    job.apply_adjoint(A, Q, rows);
+    problem.apply_adjoint(A, Q, rows);
     if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(rows, rows);
   };
   if (A.dense) {
@@ -68,7 +71,7 @@ Factors<Scalar> project(const Job& job, const Operand<Scalar>& A, const Reflecto
     fill(known, Q.col_range(known, rank));
     return {{Q}, B};
   }
-  job.in_slices(A, rank - known, [&](Index first, Index width) {
+  problem.in_slices(rank - known, [&](Index first, Index width) {
     const auto Q = backend.scratch().take<Scalar>(A.rows, width);
     basis.form(backend, known + first, Q);
     fill(known + first, Q);

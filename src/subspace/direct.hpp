@@ -1,13 +1,73 @@
 #pragma once
 
-#include "subspace/sampling.hpp"
+#include "dense/triangle_by_tiles.hpp"
+#include "residual/qb_error.hpp"
+#include "subspace/finder.hpp"
 
 namespace rangeholder::detail {
 
 /// The range finder for a dense A with a short side, which must not be sharded. One pass gives the
 /// triangular factor along the long side, and its SVD the best basis of every rank. A is only read.
 template <class Scalar>
-Factored<Scalar> factor_directly(const Job& job, const DenseRef<Scalar>& A,
-                                 Reflectors<Scalar>& basis);
+class Direct final : public Finder<Scalar> {
+ public:
+  Direct(const Problem<Scalar>& problem, Reflectors<Scalar>& basis)
+      : problem_(problem), basis_(basis) {
+    const Scratch::Frame frame(problem.scratch());
+    const DenseRef<Scalar>& A = *problem.A.dense;  // NOLINT(bugprone-unchecked-optional-access)
+    const auto R = take_triangle(problem.backend, tall_ ? A : A.transposed());
+    const auto Vh = take_like(problem.backend, R);
+    problem.kernels().rescale(R, -problem.norm.exponent, R);
+    std::vector<double> squares = small_svd(problem.backend, R, vectors_, Vh);
+    for (double& value : squares) value = std::pow(value / problem.norm.fraction, 2);
+    curve_.add_rows(squares);
+    curve_.set_rest(0);
+    // With R = U S V^H, a tall A is (P U) S V^H, and a wide one is conj(V) S (P U)^T.
+    tall_ ? problem.kernels().conjugate(Vh.transposed(), vectors_)
+          : problem.kernels().copy(Vh.transposed(), vectors_);
+    const double noise = problem.rounding.noise_level();
+    const Index best = curve_.rank_for(std::max(goal_.tolerance - noise, noise / 2));
+    rank_ = goal_.fixed_rank() ? goal_.most_rank : std::max<Index>(best, 1);
+    basis.truncate(0);
+  }
+
+  /// Grows the basis to span the leading left singular vectors.
+  Subspace<Scalar> find() override {
+    const bool restarted = basis_.size() == 0;
+    const Index block_size = problem_.options.block_size;
+    const Index step = block_size > 0 ? block_size : problem_.tuning().widest_block;
+    rank_ = std::clamp(rank_, goal_.least_rank, goal_.most_rank);
+    while (stop_ == Stop::done && basis_.size() < rank_) {
+      const auto Y = stage_block(problem_, basis_, std::min(step, rank_ - basis_.size()));
+      const auto W = vectors_.col_range(basis_.size(), basis_.size() + Y.cols());
+      tall_ ? problem_.apply(problem_.A, W, Y) : problem_.kernels().copy(W, Y);
+      basis_.apply_adjoint(problem_.backend, Y);
+      basis_.factor_staged(problem_.backend, Y.cols());
+      stop_ = problem_.report(basis_.size(), curve_.error(basis_.size()));
+    }
+    if (basis_.size() == goal_.most_rank) stop_ = Stop::done;  // It would have stopped anyway.
+    return {stop_, basis_.size(), restarted};
+  }
+
+  Evidence measure(const Factors<Scalar>& factors) override {
+    return qb_error(problem_, factors, basis_.size() == goal_.most_rank || stop_ == Stop::caller);
+  }
+
+  /// Rounding in the triangle may have hidden some of the error, and more columns then mend that.
+  bool retry(const Evidence& /*missed*/) override {
+    rank_ += 1 + rank_ / 2;
+    return basis_.size() < goal_.most_rank && goal_.tolerance > problem_.rounding.noise_level();
+  }
+
+ private:
+  const Problem<Scalar>& problem_;
+  Reflectors<Scalar>& basis_;
+  const Goal& goal_ = problem_.goal;
+  bool tall_ = problem_.rows() >= problem_.cols();
+  Ref<Scalar> vectors_ = problem_.take(problem_.full_rank(), problem_.full_rank());
+  ErrorCurve curve_{0};
+  Index rank_ = 0;
+  Stop stop_ = Stop::done;
+};
 
 }  // namespace rangeholder::detail

@@ -1,117 +1,125 @@
 #pragma once
 
-// Growing a basis by samples, under the eye of a running estimate of the error.
+// The steps by which the methods add columns to a basis.
 
-#include <algorithm>
-#include <functional>
-
-#include "accuracy/error_curve.hpp"
+#include "dense/panel_qr.hpp"
 #include "residual/probe.hpp"
-#include "subspace/first_pass.hpp"
-#include "subspace/power.hpp"
 #include "subspace/sampler.hpp"
 
 namespace rangeholder::detail {
 
-/// A probe Z = A G with every reflector applied: its rows from k on estimate the error at rank k,
-/// with no cancellation. It lives in the caller's frame.
+/// The next `width` columns of a basis. A user's narrow steps share blocks, which apply faster.
 template <class Scalar>
-class Estimate {
+Ref<Scalar> stage_block(const Problem<Scalar>& problem, Reflectors<Scalar>& basis, Index width) {
+  const Index widest = problem.tuning().widest_block;
+  const Index shared = problem.options.block_size > 0 ? widest / width * width : 0;
+  return basis.stage(problem.backend, width,
+                     std::min(shared, problem.goal.most_rank - basis.size()));
+}
+
+/// The widest block at this rank. Blocks start narrow, in case the rank turns out to be low.
+inline Index widest_block_at(const Tuning& t, Index rank) {
+  return std::min(std::max(t.block_growth * rank, t.first_block), t.widest_block);
+}
+
+/// Takes a block Y of samples of A into the coordinates of the basis, after some power iterations.
+/// A is the rows from k on of a matrix that has seen the first k reflectors.
+///
+/// Each iteration works on what the basis leaves of A, and orthonormalises between products, so no
+/// count of them overflows or loses the small singular values.
+template <class Scalar>
+void deflate_sample(const Problem<Scalar>& problem, const Operand<Scalar>& A, Index k,
+                    const Reflectors<Scalar>& basis, int iterations, Ref<Scalar> Y) {
+  Backend& backend = problem.backend;
+  const auto sample = Y.row_range(k, Y.rows());
+  basis.apply_adjoint(backend, Y, k);
+  for (int i = 0; i < iterations; ++i) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto Z = problem.take(A.cols, Y.cols());
+    problem.kernels().zero(Y.row_range(k, basis.size()));
+    orthonormalise(backend, Y.row_range(basis.size(), Y.rows()));
+    basis.apply(backend, Y, k);
+    problem.apply_adjoint(A, sample, Z);
+    orthonormalise(backend, Z);
+    problem.apply(A, Z, sample);
+    basis.apply_adjoint(backend, Y, k);
+  }
+}
+
+/// Adds blocks of samples to a basis, up to the rank `cap`, and keeps the estimate up to date. It
+/// holds a frame of scratch, for its sketch.
+template <class Scalar>
+class Growth {
  public:
-  /// It takes its own probe unless given one, and none if nothing would look at it.
-  Estimate(const Job& job, const Operand<Scalar>& A, const Probe<Scalar>* probe) : job_(job) {
-    if (job.fixed_rank && !job.options.on_block) return;
-    Z_ = job.backend.scratch().take<Scalar>(A.rows, 32 / parts<Scalar>);
-    if (probe != nullptr) {
-      job.backend.kernels<Scalar>().copy(probe->Z, Z_);
-    } else {
-      job.sample(A, job.stream(estimate_stream), 0, Z_);
-    }
-    per_square_ = 1 / (probe != nullptr ? probe->weight : static_cast<double>(Z_.cols()));
-    if (!job.norm_is_known && !job.absolute) per_square_ = 1 / job.squares(Z_);
-    curve_.set_rest(per_square_ * job.squares(Z_));
+  Growth(const Problem<Scalar>& problem, ConstRef<Scalar> first_sketch, Index cap,
+         RunningEstimate<Scalar>& estimate, Reflectors<Scalar>& basis)
+      : problem_(problem),
+        first_sketch_(first_sketch),
+        cap_(cap),
+        estimate_(estimate),
+        basis_(basis) {
+    estimate.catch_up(basis);
   }
 
-  const ErrorCurve& curve() const { return curve_; }
-
-  void catch_up(const Reflectors<Scalar>& basis) {
-    if (Z_.empty() || curve_.size() == basis.size()) return;
-    basis.apply_adjoint(job_.backend, Z_, curve_.size());
-    auto squares = job_.squares_by_row(Z_.row_range(curve_.size(), basis.size()));
-    for (double& square : squares) square *= per_square_;
-    curve_.add_rows(squares);
-    curve_.set_rest(per_square_ * job_.squares(Z_.row_range(basis.size(), Z_.rows())));
+  /// `wanted` is the rank that the estimate now forecasts.
+  Stop add_block(Index wanted, int iterations) {
+    const Index k = basis_.size();
+    if (k >= sketch_end_) take_sketch(k);
+    const auto Y = stage_block(problem_, basis_, std::min(width(k, wanted), sketch_end_ - k));
+    sampler_->draw(k, Y);                                            // Y = A Omega
+    deflate_sample(problem_, problem_.A, 0, basis_, iterations, Y);  // Y = Q^H Y
+    basis_.factor_staged(problem_.backend, Y.cols());                // Y[k:, :] = H R, and Q = Q H
+    estimate_.catch_up(basis_);
+    return problem_.report(basis_.size(), std::sqrt(estimate_.curve().rest()));
   }
 
  private:
-  const Job& job_;
-  Ref<Scalar> Z_;
-  double per_square_ = 0;
-  ErrorCurve curve_{1};
-};
-
-/// Past this, mixing a sketch's columns costs more than another pass over A.
-constexpr Index most_samples_per_sketch = 864;
-
-/// Samples drawn from one sketch. It doubles, so that neither passes over A nor mixing dominate,
-/// and does not look at the probe.
-inline Index samples_per_sketch(const Job& job, Index rank, Index cap) {
-  const Index wanted = job.fixed_rank ? cap : first_sketch_samples + rank;
-  return std::min({wanted, most_samples_per_sketch, cap - rank});
-}
-
-inline Index sampling_width(const Job& job, Index rank, Index wanted) {
-  if (job.options.block_size > 0) return job.options.block_size;
-  if (job.fixed_rank) return job.widest_step();
-  return std::clamp<Index>(rank == 0 ? 32 : wanted - rank + 2, 16,
-                           std::clamp<Index>(3 * rank, 32, job.widest_step()));
-}
-
-/// Grows the basis to the rank that `aim` asks for after each block, or to `cap`. Returns false if
-/// the caller stopped it.
-template <class Scalar>
-bool grow(const Job& job, const Operand<Scalar>& A, const std::function<Index()>& aim, Index cap,
-          int iterations, Estimate<Scalar>& estimate, Reflectors<Scalar>& basis,
-          ConstRef<Scalar> first_sketch = {}) {
-  Backend& backend = job.backend;
-  estimate.catch_up(basis);
-  const auto wanted = [&] { return std::min(aim(), cap); };
-  while (basis.size() < wanted()) {
-    const Scratch::Frame frame(backend.scratch());
-    const Index count = samples_per_sketch(job, basis.size(), cap);
-    const Index end = basis.size() + count;
-    const Sampler<Scalar> sampler(job, A, basis.size(), count,
-                                  basis.size() == 0 ? first_sketch : ConstRef<Scalar>());
-    while (basis.size() < std::min(wanted(), end)) {
-      const Index k = basis.size();
-      const auto Y = job.stage(basis, std::min(sampling_width(job, k, wanted()), end - k));
-      sampler.draw(k, Y);                               // Y = A Omega
-      deflate_sample(job, A, 0, basis, iterations, Y);  // Y = Q^H Y
-      basis.factor_staged(backend, Y.cols());           // Y[k:, :] = H R, and Q = Q H
-      estimate.catch_up(basis);
-      if (!job.report(basis.size(), std::sqrt(estimate.curve().rest()))) return false;
-    }
+  /// Sketches double, so that neither passes over A nor mixing dominate. Their sizes do not depend
+  /// on the probe.
+  void take_sketch(Index k) {
+    const Tuning& t = problem_.tuning();
+    const Index wanted = problem_.goal.fixed_rank() ? cap_ : t.first_sketch + k;
+    sketch_end_ = k + std::min({wanted, t.largest_sketch, cap_ - k});
+    frame_.clear();
+    sampler_ = std::make_unique<Sampler<Scalar>>(problem_, problem_.A, k, sketch_end_ - k,
+                                                 k == 0 ? first_sketch_ : ConstRef<Scalar>());
   }
-  return true;
-}
+
+  Index width(Index k, Index wanted) const {
+    const Tuning& t = problem_.tuning();
+    if (problem_.options.block_size > 0) return problem_.options.block_size;
+    if (problem_.goal.fixed_rank()) return t.widest_block;
+    const Index guess = k == 0 ? t.first_block : wanted - k + t.spare_samples;
+    return std::min(std::max(guess, t.narrowest_block), widest_block_at(t, k));
+  }
+
+  const Problem<Scalar>& problem_;
+  ConstRef<Scalar> first_sketch_;
+  Index cap_;
+  RunningEstimate<Scalar>& estimate_;
+  Reflectors<Scalar>& basis_;
+  Scratch::Frame frame_{problem_.scratch()};
+  std::unique_ptr<Sampler<Scalar>> sampler_;
+  Index sketch_end_ = 0;
+};
 
 /// Makes the basis anew, from the products of A with the `size` columns that fill(first, W) gives.
 template <class Scalar>
-void rebuild_basis(const Job& job, const Operand<Scalar>& A, Index size,
+void rebuild_basis(const Problem<Scalar>& problem, Index size,
                    const typename Reflectors<Scalar>::Fill& fill, Reflectors<Scalar>& basis) {
   basis.truncate(0);
-  basis.extend(job.backend, size, job.widest_step(), [&](Index first, Ref<Scalar> Y) {
-    job.apply_to(A, [&](Index j, Ref<Scalar> W) { fill(first + j, W); }, Y);
-  });
+  basis.extend(
+      problem.backend, size, problem.tuning().widest_block, [&](Index first, Ref<Scalar> Y) {
+        problem.apply_to(problem.A, [&](Index j, Ref<Scalar> W) { fill(first + j, W); }, Y);
+      });
 }
 
 /// For a tall matrix that needs all n columns, a random matrix would be square, and amplify
 /// rounding by its condition number. A's own columns do not.
 template <class Scalar>
-void basis_of_all_columns(const Job& job, const Operand<Scalar>& A, Reflectors<Scalar>& basis) {
-  rebuild_basis<Scalar>(
-      job, A, job.cols,
-      [&](Index first, Ref<Scalar> W) { job.backend.kernels<Scalar>().identity(first, W); }, basis);
+void basis_of_all_columns(const Problem<Scalar>& problem, Reflectors<Scalar>& basis) {
+  const auto identity = [&](Index first, Ref<Scalar> W) { problem.kernels().identity(first, W); };
+  rebuild_basis<Scalar>(problem, problem.cols(), identity, basis);
 }
 
 }  // namespace rangeholder::detail

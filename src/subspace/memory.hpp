@@ -1,43 +1,194 @@
 #pragma once
 
-// The memory that a call needs, as a function of its rank. A limit on memory becomes a limit on the
-// rank before anything is allocated, so no algorithm has to stop half way through a step.
+#include <array>
 
-#include <vector>
-
-#include "residual/job.hpp"
+#include "subspace/finder.hpp"
 
 namespace rangeholder::detail {
 
-/// Which of the range finders a call may use.
-enum class Plan { qb, qb_in_place, svd };
-
-/// What a call's memory depends on, on this process.
-struct Footprint {
-  Plan plan;
-  bool spectral;
-  Axis rows;
-  Axis cols;
-  std::size_t entry_bytes;
-  bool dense;
-  bool centered;
-  double least_tolerance;  ///< A lower bound on the relative tolerance, before A has a norm.
-  Method method;           ///< `automatic` samples first, and may then deflate.
-  bool copied;             ///< Whether A is copied before the call begins.
-  Index slice;             ///< Job::stream_width.
+/// The memory that a call needs on this process, as a function of its rank. A limit on memory
+/// becomes a limit on the rank before anything is allocated, so no method has to stop half way.
+template <class Scalar>
+class MemoryModel {
+ public:
+  /// `problem.A` must still be the user's matrix. `copied` says that it will be copied first.
+  MemoryModel(const Problem<Scalar>& problem, const Plan<Scalar>& plan, bool copied)
+      : problem_(problem),
+        task_(plan.task),
+        method_(plan.method),
+        could_deflate_(plan.may_deflate),
+        copied_(copied) {}
 
   /// An upper estimate of the peak, for a result of at most this rank.
-  double bytes(const Job& job, Index rank) const;
+  double bytes(Index rank) const {
+    if (task_ == Task::qb_in_place) {
+      Vectors held = for_deflating(rank);
+      // Every process gets all of B.
+      if (problem_.A.rows.sharded) held.cols += 2 * static_cast<double>(rank);
+      return in_bytes(held, rank, copied_);
+    }
+    if (task_ == Task::svd || goal_.spectral()) return in_bytes(for_svd(rank), rank, copied_);
+    if (method_ == Method::direct) return in_bytes(for_direct(rank), rank, copied_);
+    if (method_ == Method::deflating) return bytes_with_a_copy(rank);
+    const double sampling = in_bytes(for_sampling(rank), rank, copied_);
+    return could_deflate_ ? std::min(sampling, bytes_with_a_copy(rank)) : sampling;
+  }
 
-  /// The same for a `qb` that goes on by deflating a copy of A.
-  double bytes_with_a_copy(const Job& job, Index rank) const;
+  /// Lowers `goal.most_rank` to what fits on every process, and forbids a copy that does not fit.
+  void fit(Goal& goal, Plan<Scalar>& plan) const {
+    const double most =
+        std::max(bytes(goal.most_rank), could_deflate_ ? bytes_with_a_copy(goal.most_rank) : 0);
+    const double budget = budget_for(most);
+    Index fits = most <= budget ? goal.most_rank : goal.least_rank;
+    for (Index too_many = goal.most_rank + 1; too_many - fits > 1;) {
+      const Index middle = (fits + too_many) / 2;
+      (bytes(middle) <= budget ? fits : too_many) = middle;
+    }
+    std::array<double, 2> worst{-static_cast<double>(fits),
+                                bytes_with_a_copy(fits) <= budget ? 0.0 : 1.0};
+    if (Processes* const processes = problem_.backend.processes())
+      processes->maximum(worst.data(), worst.size());
+    fits = static_cast<Index>(-worst[0]);
+    goal.short_of_memory = goal.short_of_memory || fits < goal.most_rank;
+    goal.most_rank = fits;
+    plan.may_deflate = could_deflate_ && worst[1] == 0;
+  }
+
+  void count_a_copy() { copied_ = true; }
+
+ private:
+  /// How many vectors a method holds of A's rows and of its columns, and how many other entries.
+  struct Vectors {
+    double rows;
+    double cols;
+    double entries = 0;
+  };
+
+  static constexpr double probe_width = probe_degrees;
+
+  double budget_for(double wanted) const {
+    constexpr double default_share = 0.8;  // The rest is for the caller, BLAS and other programs.
+    constexpr double too_little_to_ask = 32 << 20;  // Asking takes as long as such a call.
+    if (problem_.options.memory_limit) return static_cast<double>(*problem_.options.memory_limit);
+    if (wanted <= too_little_to_ask) return HUGE_VAL;
+    Backend& backend = problem_.backend;
+    const int sharers = backend.processes() != nullptr ? backend.processes()->on_this_node() : 1;
+    const auto reusable = static_cast<double>(backend.scratch().bytes() + backend.held().bytes());
+    return default_share * (backend.queue().available_bytes(sharers) + reusable);
+  }
+
+  double width_at(Index rank) const {
+    return static_cast<double>(
+        std::min(rank, std::max(tuning_.widest_block, problem_.options.block_size)));
+  }
+
+  /// How many probes of a dense A are held at once: from the first pass, for a bound, for the
+  /// running estimate, and for the check.
+  double probes_held() const {
+    if (goal_.spectral()) return 0;
+    const bool is_qb = task_ == Task::qb;
+    const double estimate = !goal_.fixed_rank() || (problem_.options.on_block && is_qb) ? 1 : 0;
+    if (problem_.is_thin()) return is_qb ? estimate : 0;
+    if (goal_.fixed_rank()) return 1 + estimate;
+    return is_qb ? 4 : 2;
+  }
+
+  /// Samples, their probes, and the temporaries of a block. An operator meets them in slices.
+  Vectors working_vectors(Index rank) const {
+    const double width = width_at(rank);
+    if (!problem_.A.dense) {
+      const double slices = 3 * static_cast<double>(problem_.slice_width());
+      return {probe_width + slices + width,
+              slices + (problem_.options.power_iterations > 0 ? 2 * width : 0)};
+    }
+    const bool has_first_pass = !goal_.fixed_rank() && !goal_.spectral() && !problem_.is_thin();
+    const Index sketch = Sampler<Scalar>::sketch_width(tuning_, first_sketch_count(problem_, rank));
+    const double probes = probe_width * probes_held();
+    return {probes + static_cast<double>(has_first_pass ? sketch : 0) + width, probes + 2 * width};
+  }
+
+  /// The reflectors and Q; B, its copy while it grows, and the result.
+  Vectors for_sampling(Index rank) const {
+    const auto r = static_cast<double>(rank);
+    const Vectors work = working_vectors(rank);
+    return {work.rows + (problem_.A.dense ? 2.25 : 1) * r, work.cols + 3 * r,
+            4 * r * width_at(rank)};
+  }
+
+  /// The same, and for each worker four levels of stacked triangles.
+  Vectors for_direct(Index rank) const {
+    const auto r = static_cast<double>(rank);
+    const auto n = static_cast<double>(problem_.full_rank());
+    return {3 * r, 3 * r, compiled::stacked_triangles * (1 + 4 * workers_) * n * n};
+  }
+
+  /// The reflectors, the temporaries of a block, and the probe of the rounding if it could matter.
+  Vectors for_deflating(Index rank) const {
+    const double width = width_at(rank);
+    const double least_tolerance = goal_.absolute() ? 0 : goal_.target.tolerance / 2;
+    const auto probes = static_cast<double>(
+        problem_.rounding.deflating_probe_degrees(least_tolerance, goal_.fixed_rank()));
+    const double measuring = probes > 0 ? probes + std::min<double>(width, columns_to_form) : 0;
+    return {static_cast<double>(rank) + width + probes + std::max(1.25 * width + 12, measuring),
+            4 * width + 2 * probes, 8 * width * width};
+  }
+
+  /// The basis, Q and U; B, V and S V^H; and a small SVD with LAPACK's work areas.
+  Vectors for_svd(Index rank) const {
+    const Index n = problem_.full_rank();
+    const Index size = rank == 0 ? 0 : std::min(tuning_.oversampled(rank), n);
+    const auto s = static_cast<double>(size);
+    const Vectors work = working_vectors(size);
+    Vectors all{work.rows + (problem_.A.dense ? 3.25 : 2) * s, work.cols + 3 * s, 16 * s * s};
+    if (!goal_.spectral()) return all;
+    const auto block = static_cast<double>(std::min(lanczos_starts, n));
+    const auto krylov = static_cast<double>(std::min(most_lanczos_blocks * lanczos_starts, n));
+    const bool wide = problem_.rows() < problem_.cols();
+    all.rows += 4 * block + (wide ? krylov : 0);
+    all.cols += 4 * block + (wide ? 0 : krylov) + (task_ == Task::qb ? s : 0);
+    all.entries += 5 * krylov * krylov;
+    return all;
+  }
+
+  /// For a `qb` that goes on by deflating a copy of A.
+  double bytes_with_a_copy(Index rank) const {
+    Vectors held = for_deflating(rank);
+    held.cols += static_cast<double>(rank);
+    if (method_ == Method::deflating) return in_bytes(held, rank, true);
+    // Sampling comes first, and its probes and sketch are still there.
+    const Index sampled = std::min(rank, problem_.handover_rank());
+    held.rows += working_vectors(sampled).rows;
+    held.cols += 2 * probe_width;
+    return std::max(in_bytes(held, rank, true), in_bytes(for_sampling(sampled), rank, copied_));
+  }
+
+  double in_bytes(const Vectors& held, Index rank, bool copy) const {
+    constexpr double unused_scratch = 1.125;  // A stack skips the end of a chunk that is too small.
+    constexpr double smallest_chunks = 1 << 20;
+    const auto m = static_cast<double>(problem_.A.rows.count);
+    const auto n = static_cast<double>(problem_.A.cols.count);
+    const double tile = static_cast<double>(tuning_.tile_entries) * workers_;
+    // Workers that share a product's terms each hold a sum of their own.
+    const double sums = std::min({static_cast<double>(tuning_.worker_rows) * workers_, m, n}) *
+                        workers_ * static_cast<double>(tuning_.oversampled(rank));
+    const double tiles =
+        (problem_.A.dense ? 2 * std::min(tile, m * n) : 0) + (centered_ ? sums : 0);
+    // A batch of partial sums comes with its vendor's work areas, which are no larger.
+    const auto batch =
+        static_cast<double>(tuning_.runs_in_a_batch > 1 ? 2 * tuning_.partial_sums : 0);
+    const double entries = held.rows * m + held.cols * n + held.entries + tiles + batch;
+    return (unused_scratch * entries + (copy ? m * n : 0)) * sizeof(Scalar) + smallest_chunks;
+  }
+
+  const Problem<Scalar>& problem_;
+  Task task_;
+  Method method_;
+  bool could_deflate_;
+  bool copied_;
+  const Goal& goal_ = problem_.goal;
+  const Tuning& tuning_ = problem_.tuning();
+  bool centered_ = problem_.A.dense && problem_.A.dense->centered();
+  double workers_ = static_cast<double>(problem_.backend.workers());
 };
-
-/// Lowers `job.limit` to what fits on every process, and says whether the job may deflate.
-void fit_to_memory(Job& job, const Footprint& footprint);
-
-/// About the rank at which the squared error reaches `goal`, given it at the ranks 0, 1, 2 and so
-/// on.
-Index forecast_rank(const std::vector<double>& squared_errors, double goal, Index full_rank);
 
 }  // namespace rangeholder::detail

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <algorithm>
-
-#include "dense/multiply.hpp"
-#include "residual/job.hpp"
+#include "residual/problem.hpp"
 
 namespace rangeholder::detail {
 
@@ -16,45 +13,38 @@ template <class Scalar>
 class Sampler {
  public:
   /// `ready`, unless it is empty, is a sketch that nothing has used yet.
-  Sampler(const Job& job, const Operand<Scalar>& A, Index first, Index count,
+  Sampler(const Problem<Scalar>& problem, const Operand<Scalar>& A, Index first, Index count,
           ConstRef<Scalar> ready = {})
-      : job_(job), source_(A) {
-    if (!ready.empty()) {
-      source_ = dense_operand(ready);
-      return;
-    }
-    if (!A.dense || !is_sparse(job, A.dense->stored, count)) return;
-    const auto sketch = job.backend.scratch().take<Scalar>(A.rows, sketch_width(count));
-    job.backend.kernels<Scalar>().sparse_sketch(job.stream(sketch_stream + first), *A.dense,
-                                                sketch);
+      : problem_(problem), source_(ready.empty() ? A : dense_operand(ready)) {
+    if (!ready.empty() || !A.dense || !is_sparse(problem, A.dense->stored, count)) return;
+    const auto sketch = problem.take(A.rows, sketch_width(problem.tuning(), count));
+    problem.kernels().sparse_sketch(problem.streams.numbered(sketch_stream + first), *A.dense,
+                                    sketch);
     source_ = dense_operand(sketch);
   }
 
   /// Y = the samples from `first`.
-  void draw(Index first, Ref<Scalar> Y) const {
-    job_.sample(source_, job_.stream(sample_stream), first, Y);
-  }
+  void draw(Index first, Ref<Scalar> Y) const { problem_.sample(source_, sample_stream, first, Y); }
 
-  /// The last 15% of a sparse sketch's columns add little that the others do not span.
-  static Index sketch_width(Index count) {
-    return (count * 100 / 85 + 8) / sketch_nonzeros * sketch_nonzeros;
-  }
-
-  /// What a sparse pass costs, in Gaussian samples. A GPU has more arithmetic to each byte, and
-  /// gathers well only down columns.
-  static Index pass_cost(const Job& job, ConstRef<Scalar> A) {
-    if (job.backend.queue().on_host()) return 32;
-    return everywhere(job.backend, A.row_stride() == 1) ? 128 : 512;
+  /// The width of a sketch that yields `count` samples, with a row's worth to spare at least.
+  static Index sketch_width(const Tuning& tuning, Index count) {
+    return (count * 100 / tuning.sketch_percent / sketch_nonzeros + 2) * sketch_nonzeros;
   }
 
   /// Mixing costs as much as a Gaussian sample of the sketch.
-  static bool is_sparse(const Job& job, ConstRef<Scalar> A, Index count) {
-    if (job.options.sketch != Sketch::automatic) return job.options.sketch == Sketch::sparse_sign;
-    return pass_cost(job, A) * job.cols + count * sketch_width(count) < count * job.cols * 3 / 4;
+  static bool is_sparse(const Problem<Scalar>& problem, ConstRef<Scalar> A, Index count) {
+    if (problem.options.sketch != Sketch::automatic)
+      return problem.options.sketch == Sketch::sparse_sign;
+    const Tuning& t = problem.tuning();
+    const bool by_columns = t.sketch_cost == t.row_major_sketch_cost ||
+                            everywhere(problem.backend, A.row_stride() == 1);
+    const Index pass = by_columns ? t.sketch_cost : t.row_major_sketch_cost;
+    return pass * A.cols() + count * sketch_width(t, count) <
+           count * A.cols() * t.sketch_saving_percent / 100;
   }
 
  private:
-  const Job& job_;
+  const Problem<Scalar>& problem_;
   Operand<Scalar> source_;
 };
 

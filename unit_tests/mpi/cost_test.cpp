@@ -58,7 +58,7 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
     const int passes = side == Side::rows ? 2 * levels : 0;
     EXPECT_EQ(second.collectives, collectives + 1);
     EXPECT_EQ(second.collective_words, words + 1);
-    EXPECT_EQ(second.roll_calls, collectives + passes + 2);
+    EXPECT_EQ(second.synchronizes, collectives + passes + 2);
     if (world_rank() == 0) {
       EXPECT_EQ(second.sent_words, passes / 2 * (w * w + 1));
     }

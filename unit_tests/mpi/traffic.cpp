@@ -10,7 +10,7 @@ using rangeholder::test::traffic;
 int MPI_Allreduce(const void* in, void* out, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm comm) {
   if (op == MPI_MAX && count == 3) {
-    ++traffic.roll_calls;
+    ++traffic.synchronizes;
   } else {
     ++traffic.collectives;
     traffic.collective_words += count;

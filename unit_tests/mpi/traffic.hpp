@@ -4,7 +4,7 @@ namespace rangeholder::test {
 
 /// What this process has sent, counted by traffic.cpp for programs in double.
 struct Traffic {
-  int roll_calls = 0;
+  int synchronizes = 0;
   int collectives = 0;
   long collective_words = 0;
   long sent_words = 0;

@@ -4,13 +4,9 @@
 
 #include <cstdint>
 #include <functional>
-#include <rangeholder/detail/ending.hpp>
-#include <rangeholder/detail/operand.hpp>
 #include <rangeholder/detail/reflectors.hpp>
-#include <rangeholder/distribution.hpp>
-#include <rangeholder/options.hpp>
-#include <rangeholder/status.hpp>
-#include <rangeholder/target.hpp>
+#include <rangeholder/detail/request.hpp>
+#include <rangeholder/detail/summary.hpp>
 
 namespace rangeholder::detail {
 
@@ -18,12 +14,12 @@ namespace rangeholder::detail {
 template <class Scalar>
 struct Range {
   Reflectors<Scalar> basis;
-  Ending ending;
+  Summary summary;
   std::uint64_t generation;  ///< How often it has been refined. Each time draws fresh samples.
   Axis cols{};
   Distribution distribution{};
 
-  /// Those that share Q.
+  /// The processes that share Q.
   Processes* row_processes() const {
     return distribution.shards_rows() ? distribution.processes() : nullptr;
   }
@@ -34,22 +30,22 @@ struct Range {
   void apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y) const;
 };
 
-/// Gives this process's part of the matrix that is to hold B at some rank, in place of any that it
-/// gave before.
+/// One call of `qb`, `qb_in_place` or `Qb::refine`.
 template <class Scalar>
-using MakeB = std::function<Ref<Scalar>(Index rank)>;
+struct QbCall {
+  Request<Scalar> request;
+  /// Gives this process's part of the matrix that is to hold B at some rank, in place of any that
+  /// it gave before. In place, it may give the top rows of the shard, which is where B is found.
+  std::function<Ref<Scalar>(Index rank)> make_b;
+  bool in_place = false;
+  /// A result to go on from, which is left as it is, and its B.
+  const Range<Scalar>* earlier = nullptr;
+  ConstRef<Scalar> earlier_b{};
 
-/// With an `earlier` result, which is left as it is, it goes on from there.
-template <class Scalar>
-Range<Scalar> find_range(Backend& backend, const Distribution& distribution,
-                         const Operand<Scalar>& shard, const Target& target, const Options& options,
-                         const MakeB<Scalar>& make_b, const Range<Scalar>* earlier = nullptr,
-                         ConstRef<Scalar> earlier_b = {});
+  std::uint64_t generation() const { return earlier != nullptr ? earlier->generation + 1 : 0; }
 
-/// `make_b` may give the top rows of the shard, which is where B is found.
-template <class Scalar>
-Range<Scalar> find_range_in_place(Backend& backend, const Distribution& distribution,
-                                  Ref<Scalar> shard, const Target& target, const Options& options,
-                                  const MakeB<Scalar>& make_b);
+  /// It is in src/factorizations/qb.cpp.
+  Range<Scalar> run(Backend& backend) const;
+};
 
 }  // namespace rangeholder::detail

@@ -26,9 +26,6 @@ class Reflectors {
   using FactorPanel = std::function<void(Ref<Scalar> Y, Ref<Scalar> T)>;
   using Fill = std::function<void(Index first, Ref<Scalar> Y)>;
 
-  /// The width of the blocks that `reserve` makes.
-  static constexpr Index block_width = 128;
-
   /// With `storage`, the blocks come from that stack, and last only as long as its frame.
   explicit Reflectors(Axis rows, Scratch* storage = nullptr) : rows_(rows), storage_(storage) {}
   Reflectors& operator=(const Reflectors&) = delete;

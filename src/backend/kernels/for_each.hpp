@@ -28,12 +28,11 @@ void for_each(const Exec& exec, const char* label, Index count, [[maybe_unused]]
               const Body& body) {
   if (count == 0) return;
   if constexpr (runs_on_host<Exec>) {
-    constexpr Index worth_a_parallel_region = 16384;
     const auto run = [&](Index first, Index last) {
       const Body local = body;  // Its fields cannot alias what it writes.
       for (Index i = first; i < last; ++i) local(i);
     };
-    if (count == 1 || entries < worth_a_parallel_region) return run(0, count);
+    if (count == 1 || entries < compiled::parallel_work) return run(0, count);
     const Threads& threads = exec;
     const Index workers = lesser(threads.concurrency(), count);
     threads.run(label, workers, [&](Index worker) {

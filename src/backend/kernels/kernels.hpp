@@ -17,6 +17,9 @@ struct RandomStream {
   Index first_row = 0;  ///< Where a shard of it begins.
 };
 
+/// Steps of this size, 2^64 over the golden ratio, take a seed far from all that a user would try.
+constexpr std::uint64_t seed_stride = 0x9E3779B97F4A7C15;
+
 /// Our own kernels. They take any strides and empty matrices, and none waits.
 template <class Scalar>
 class Kernels : public Interface {

@@ -43,8 +43,8 @@ double scatter_tile(DenseRef<Scalar> A, Index first_row, const SketchTarget<Scal
   const Index reals = A.rows() * parts<Scalar>;
   const auto column = [&](Index c) { return reinterpret_cast<T*>(&buffer(0, c)); };
   std::fill_n(buffer.data(), A.rows() * width, Scalar(0));
-  std::array<CompensatedSum<double>, 1024> sums;
-  std::array<double, 1024> plain;
+  std::array<CompensatedSum<double>, reals_in_a_tile> sums;
+  std::array<double, reals_in_a_tile> plain;
   for (Index first = 0; first < A.cols(); first += batch) {
     const Index cols = lesser(batch, A.cols() - first);
     const T* x = reinterpret_cast<const T*>(&A.stored(0, first));
@@ -75,14 +75,13 @@ double scatter_tile(DenseRef<Scalar> A, Index first_row, const SketchTarget<Scal
 template <class Exec, class Scalar>
 void scatter_sketch(const Exec& exec, Scratch& scratch, DenseRef<Scalar> A,
                     SketchTarget<Scalar> one, SketchTarget<Scalar> two, Ref<double> total) {
-  constexpr Index tile_bytes = Index{512} << 10;
   constexpr Index vector = 64 / sizeof(Scalar);
   const Index threads = exec.concurrency();
   const Index width = one.Y.cols() + two.Y.cols();
   // Long runs down a column suit the prefetcher; a row-major A is packed a few rows at a time.
   const Index longest = A.stored.row_stride() == 1 ? 64 * vector : 4 * vector;
   const Index batch = A.stored.row_stride() == 1 ? 8 : 64;
-  const Index fits = tile_bytes / (width * Index{sizeof(Scalar)});
+  const Index fits = compiled::sketch_bytes / (width * Index{sizeof(Scalar)});
   const Index tile_rows =
       ceil_div(std::min({longest, std::max<Index>(fits, 1), ceil_div(A.rows(), threads)}), vector) *
       vector;

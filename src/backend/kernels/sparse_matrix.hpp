@@ -6,6 +6,7 @@
 #include <limits>
 #include <rangeholder/detail/compressed_rows.hpp>
 
+#include "accuracy/rounding_model.hpp"
 #include "backend/kernels/compensated_sum.hpp"
 #include "backend/kernels/entrywise.hpp"
 #include "backend/kernels/for_each.hpp"
@@ -123,7 +124,7 @@ void sparse_multiply(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> 
                      ConstRef<Scalar> X, Ref<Scalar> Y) {
   constexpr Index width = 8;
   constexpr Index lanes = runs_on_host<Exec> ? width : 1;
-  constexpr Index run = 128;  // Long rows are summed in runs, which rounds less.
+  constexpr Index run = sparse_plain_sum;
   const Scratch::Frame frame(scratch);
   const auto packed = scratch.take<Scalar>(width, X.rows());
   for (Index first = 0; first < X.cols(); first += width) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <rangeholder/detail/matrix_ref.hpp>
 
+#include "accuracy/rounding_model.hpp"
 #include "backend/kernels/compensated_sum.hpp"
 #include "backend/kernels/entrywise.hpp"
 #include "backend/kernels/for_each.hpp"
@@ -68,7 +69,6 @@ template <class Exec, class Scalar>
 void partial_squares_by_tile(const Exec& exec, DenseRef<Scalar> X, double scale,
                              Ref<double> partial) {
   constexpr Index tile = reals_in_a_tile / parts<Scalar>;
-  constexpr Index plain_terms = 16;
   const Index tiles = ceil_div(X.rows(), tile);
   const Index share = ceil_div(X.cols(), partial.cols());
   for_each(exec, "rangeholder::squares", tiles * partial.cols(), X.rows() * X.cols(),
@@ -79,10 +79,10 @@ void partial_squares_by_tile(const Exec& exec, DenseRef<Scalar> X, double scale,
              const Index last_col = lesser((c + 1) * share, X.cols());
              std::array<CompensatedSum<double>, tile> sums;
              std::array<double, tile * parts<Scalar>> plain;
-             for (Index j = c * share; j < last_col; j += plain_terms) {
+             for (Index j = c * share; j < last_col; j += plain_squares) {
                std::fill_n(plain.begin(), rows * parts<Scalar>, 0.0);
-               add_squares_of(X.block(first_row, j, rows, lesser(plain_terms, last_col - j)), scale,
-                              plain.data());
+               add_squares_of(X.block(first_row, j, rows, lesser(plain_squares, last_col - j)),
+                              scale, plain.data());
                for (Index i = 0; i < rows; ++i) {
                  sums[i].add(is_complex<Scalar> ? plain[2 * i] + plain[2 * i + 1] : plain[i]);
                }
@@ -121,7 +121,7 @@ void row_sums(const Exec& exec, Scratch& scratch, ConstRef<double> terms, Ref<do
 /// Splits each row's sum into enough parts to keep the machine busy, in the caller's frame.
 template <class Exec, class Scalar>
 Ref<double> partial_squares(const Exec& exec, Scratch& scratch, DenseRef<Scalar> X, double scale) {
-  constexpr Index enough_sums = runs_on_host<Exec> ? Index{1} << 16 : Index{1} << 19;
+  constexpr Index enough_sums = runs_on_host<Exec> ? compiled::cpu_sums : compiled::gpu_sums;
   constexpr Index least_terms = runs_on_host<Exec> ? 256 : 8;
   const Index wanted =
       lesser(ceil_div(enough_sums, std::max<Index>(X.rows(), 1)), ceil_div(X.cols(), least_terms));

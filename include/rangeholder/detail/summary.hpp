@@ -1,32 +1,38 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <rangeholder/status.hpp>
 #include <rangeholder/types.hpp>
 
 namespace rangeholder::detail {
 
-/// What a result says about itself.
-struct Ending {
-  Status status;
-  double error;
-  ErrorKind error_kind;
-  Method method;
+/// What a result claims about its error. Only `certify` makes one; the default claims nothing.
+struct Accuracy {
+  Status status = Status::stopped;
+  double error = HUGE_VAL;
+  ErrorKind kind = ErrorKind::bound;
+};
+
+/// All that a result says about itself.
+struct Summary {
+  Accuracy accuracy;
+  Method method = Method::automatic;
   Index needed_rank = 0;
   std::size_t needed_memory = 0;
 };
 
-/// The members that Qb and Svd share. Result has `ending()`.
+/// The members that Qb and Svd share. Result has `summary()`.
 template <class Result>
-class EndingMembers {
+class SummaryMembers {
  public:
   /// True only if the true error of these factors meets the target.
   bool converged() const { return status() == Status::converged; }
-  Status status() const { return get().status; }
+  Status status() const { return get().accuracy.status; }
 
-  /// In the target's norm and units.
-  double error() const { return get().error; }
-  ErrorKind error_kind() const { return get().error_kind; }
+  /// The error, in the target's norm and units.
+  double error() const { return get().accuracy.error; }
+  ErrorKind error_kind() const { return get().accuracy.kind; }
 
   /// The method that gave these factors.
   Method method() const { return get().method; }
@@ -39,9 +45,9 @@ class EndingMembers {
 
  private:
   friend Result;
-  EndingMembers() = default;
+  SummaryMembers() = default;
 
-  const Ending& get() const { return static_cast<const Result&>(*this).ending(); }
+  const Summary& get() const { return static_cast<const Result&>(*this).summary(); }
 };
 
 }  // namespace rangeholder::detail

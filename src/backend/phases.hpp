@@ -1,0 +1,33 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <string>
+
+#include "backend/interface.hpp"
+
+namespace rangeholder::detail {
+
+/// Shows the phases of a call to Kokkos Tools, as regions named "rangeholder::<call>::<phase>".
+class Phases : Immovable {
+ public:
+  explicit Phases(const char* call) : call_(call) {}
+  ~Phases() {
+    if (open_) Kokkos::Profiling::popRegion();
+  }
+
+  /// Ends the phase before, unless that is this one.
+  void enter(const char* phase) {
+    if (open_ && phase == phase_) return;
+    if (open_) Kokkos::Profiling::popRegion();
+    phase_ = phase;
+    open_ = Kokkos::Profiling::profileLibraryLoaded();
+    if (open_) Kokkos::Profiling::pushRegion(std::string("rangeholder::") + call_ + "::" + phase);
+  }
+
+ private:
+  const char* call_;
+  std::string_view phase_;
+  bool open_ = false;
+};
+
+}  // namespace rangeholder::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+// The numbers that may be changed to suit a machine. A bad one costs time, memory or rank, and
+// never the promise, which rests only on accuracy/rounding_model.hpp. The test `TuningProperty`
+// draws them at random. Keep them positive, and the same on every process.
+
+#include <algorithm>
+#include <rangeholder/types.hpp>
+
+namespace rangeholder::detail {
+
+/// The defaults are a CPU's. Below, n is the shorter side of A, and k is a rank.
+struct Tuning {
+  // Choosing a method.
+  Index deflating_divisor = 3;     // Past a rank of n / this, deflating is cheaper than sampling.
+  Index fewest_samples = 32;       // A is thin if sampling would hand over before this rank.
+  Index thin_side_to_sample = 64;  // From this n, sampling is the faster to a low fixed rank.
+  Index cheap_to_copy = 1 << 16;   // A thin matrix of no more entries is deflated in a copy.
+  double tightest_sampling = 200;  // Under this many eps, sampling's checks seldom pass.
+  double rounding_guess = 40;  // Deflating expects this many eps of rounding until it has measured.
+
+  // The widths of blocks.
+  Index widest_block = 128;        // Products reach their peak at this width.
+  Index first_block = 32;          // It is also the step in which deflating sizes its blocks.
+  Index narrowest_block = 16;      // A narrower block of samples would take as long.
+  Index block_growth = 3;          // A block is at most this many times the rank so far.
+  Index spare_samples = 2;         // A block passes the forecast rank by this, to save another.
+  Index slice_entries = 1 << 21;   // An operator meets columns in slices of about this size,
+  Index slice_step = 8;            // whose widths are multiples of this,
+  Index widest_slice = 64;         // up to this.
+  Index vector_entries = 1 << 23;  // Singular vectors are formed in slices of about this size.
+
+  // Sparse sketches.
+  Index first_sketch = 208;          // The first sketch yields this many samples, to save a pass.
+  Index largest_sketch = 864;        // Past this, mixing a sketch costs more than another pass.
+  Index sketch_percent = 85;         // The rest of a sketch's columns add little to its span.
+  Index sketch_cost = 32;            // A sparse pass costs as much as this many Gaussian samples,
+  Index row_major_sketch_cost = 32;  // or this many if A is not stored by columns.
+  Index sketch_saving_percent = 75;  // It must cost under this part of what Gaussian samples do.
+  bool sparse_probes = true;         // Probes that only steer are sparse, and share the first pass,
+  double slacks_to_subtract = 3;     // if the squared tolerance is this many slacks of subtraction.
+
+  // Where sampling checks its basis.
+  Index spare_columns = 4;          // It adds this many columns to cover its estimate's noise,
+  Index spare_divisor = 64;         // and k / this.
+  Index bound_divisor = 8;          // It adds up to k / this if a bound then saves a pass over A.
+  Index retry_divisor = 4;          // It adds k / this after a check that decided nothing.
+  int small_retries = 2;            // It does so too once this many checks have failed.
+  double bound_margin = 1.01;       // To pass by a bound, it aims this much under what that needs.
+  double subtraction_margin = 1.2;  // To pass by subtraction, it aims this much under the goal.
+  Index plateau_columns = 16;       // The estimate is level if the last so many columns lowered
+  double plateau_fall = 1.2;        // its square by less than this factor.
+  Index check_degrees = 128;        // A check applies an operator to at most this many columns,
+  Index check_degrees_a_rank = 16;  // and this many times k more.
+
+  // Subspace iteration.
+  Index oversampling_divisor = 4;  // The subspace is wider than the rank by k / this,
+  Index least_oversampling = 8;    // and by at least this.
+  Index thin_subspace = 96;        // This is the first subspace of a thin matrix.
+  Index all_columns_percent = 70;  // A subspace this large a part of n costs as much as all of it.
+  double first_error_divisor = 7;  // The first basis aims at the tolerance over this,
+  Index plateau_rank = 128;        // but ends at this rank
+  Index plateau_forecast = 16;     // if it would need this many times as much.
+  int most_iterations = 8;         // Iteration ends after this many steps,
+  Index rank_excess_percent = 5;   // or once the rank is provably this near the best, plus 2,
+  Index least_rank_gain = 50;      // or once a step lowers the rank by no more than k / this.
+  double error_excess = 1.02;      // At a fixed rank the squared error may be this over the best,
+  double least_error_gain = 0.01;  // or a step must lower it by this share.
+  double exact_precision = 0.004;  // A squared error is measured to this share of the goal's,
+  double probed_precision = 0.13;  // or to this share if only random columns can reach it.
+  double clear_miss = 1.2;         // No precision is needed this far over the goal,
+  double clear_hit = 0.65;         // nor this far under it at the first try.
+  double within_reach = 1.1;       // Short of memory, it gives up on an error further over.
+  double fast_decay = 8;           // Values this far under a spectral goal need no iteration.
+  Index widening_divisor = 8;      // A subspace too narrow for that goal gets k / this to spare.
+
+  // Tiles, and sums in runs.
+  Index tile_entries = 1 << 18;    // A product on a tile of this size runs at full speed.
+  Index panel_entries = 1 << 16;   // A panel is read many times, so it must fit a nearer cache.
+  Index worker_entries = 1 << 16;  // A worker is worth waking for this many entries,
+  Index worker_rows = 64;          // and for this many rows of a product.
+  Index partial_sums = 1 << 22;    // The temporaries of a long product hold this many entries.
+  Index runs_in_a_batch = 1;       // One call of the provider takes this many runs.
+  Index rows_for_a_mean = 256;     // This many rows give the first guess at a column's mean.
+
+  Index oversampled(Index k) const {
+    return k + std::max(k / oversampling_divisor, least_oversampling);
+  }
+};
+
+/// A GPU has more arithmetic to each byte, needs wider work, and gathers well only down columns.
+inline Tuning gpu_tuning() {
+  Tuning tuning;
+  tuning.widest_block = 256;
+  tuning.sketch_cost = 128;
+  tuning.row_major_sketch_cost = 512;
+  tuning.sparse_probes = false;
+  tuning.tile_entries = tuning.panel_entries = 1 << 24;
+  tuning.runs_in_a_batch = 32768;  // A side of a CUDA grid allows no more than 65535.
+  return tuning;
+}
+
+/// These are compiled into the kernels, which have no backend to ask.
+namespace compiled {
+constexpr Index parallel_work = 16384;     // Fewer operations are not worth a parallel region,
+constexpr Index parallel_rows = 256;       // nor are fewer rows for each thread.
+constexpr Index sketch_bytes = 512 << 10;  // A tile of a sketch stays in the second-level cache.
+constexpr Index cpu_sums = 1 << 16;        // This many partial sums of squares keep a CPU busy,
+constexpr Index gpu_sums = 1 << 19;        // and this many a GPU.
+constexpr Index thin_side = 16;            // Our own loops beat BLAS on a factor this thin,
+constexpr Index thin_other_side = 256;     // if the other has no more columns than this,
+constexpr Index few_dots_side = 32;        // and on long products with a result of this side.
+constexpr Index tiny_product = 256;        // A plain loop beats BLAS for so few multiplications.
+constexpr Index reflector_block = 128;     // A QR stores its reflectors in blocks of this width.
+constexpr Index stacked_triangles = 16;    // A level of a QR by tiles joins this many triangles.
+}  // namespace compiled
+
+}  // namespace rangeholder::detail

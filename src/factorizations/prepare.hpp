@@ -1,0 +1,62 @@
+#pragma once
+
+#include <rangeholder/detail/request.hpp>
+
+#include "subspace/memory.hpp"
+
+namespace rangeholder::detail {
+
+/// A result that takes no computing. Its factors are the identity's first columns and zero.
+struct Trivial {
+  Index rank;
+  Summary summary;
+};
+
+/// The first step of every factorisation. It checks the request, joins the shards, chooses the
+/// method, fits the rank to memory, takes the norm, and sees whether there is anything to compute.
+/// Its matrices stay in the caller's frame.
+///
+/// The methods work on A as it is unless its norm is within a few digits of overflow or underflow.
+/// Then they work on A / 2^shift, and the factors are scaled back.
+template <class Scalar>
+class Prepared : Immovable {
+ public:
+  /// `known_rank` and `generation` are those of a result that is being refined.
+  Prepared(Backend& backend, const char* call, const Request<Scalar>& request, Task task,
+           Index known_rank = 0, std::uint64_t generation = 0);
+
+  const Problem<Scalar>& problem() const { return problem_; }
+  const Plan<Scalar>& plan() const { return plan_; }
+  /// The plan after Stop::hand_over.
+  const Plan<Scalar>& hand_over() {
+    plan_.method = Method::deflating;
+    return plan_;
+  }
+  int shift() const { return shift_; }
+
+  const std::optional<Trivial>& trivial() const { return trivial_; }
+
+  /// Evidence::loss, given the squares that scaling back takes from the factors. Throws
+  /// InvalidArgument if they overflow.
+  double scaling_loss(double squares) const;
+
+  /// If memory ran short, it forecasts the rank needed from gains(), which returns what each column
+  /// took from the squared error.
+  Summary summarize(const Accuracy& accuracy, const Evidence& evidence,
+                    const std::function<std::vector<double>()>& gains) const;
+
+ private:
+  void take_norm(const DenseRef<Scalar>& A);
+  void set_tolerance();
+  std::optional<Trivial> trivial_result() const;
+  void bring_to_safe_scale(Ref<Scalar> overwritable);
+
+  std::optional<Options> shared_options_;
+  Problem<Scalar> problem_;
+  Plan<Scalar> plan_;
+  MemoryModel<Scalar> memory_;
+  int shift_ = 0;
+  std::optional<Trivial> trivial_;
+};
+
+}  // namespace rangeholder::detail

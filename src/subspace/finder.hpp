@@ -1,0 +1,56 @@
+#pragma once
+
+#include "subspace/first_pass.hpp"
+#include "subspace/ritz.hpp"
+
+namespace rangeholder::detail {
+
+enum class Task { qb, qb_in_place, svd };
+
+/// How a call is to find its subspace, and what it has to start from.
+template <class Scalar>
+struct Plan {
+  Task task;
+  Method method;
+  bool may_deflate = false;  ///< Whether a copy of A is allowed and fits, for deflating to work on.
+  FirstPass<Scalar> first_pass{};
+  Ref<Scalar> writable{};  ///< A itself if it may be overwritten, and otherwise empty.
+};
+
+/// What a finder has found. It is the first `rank` columns of the basis, or of the triplets.
+template <class Scalar>
+struct Subspace {
+  Stop stop = Stop::done;
+  Index rank = 0;
+  bool restarted = false;                  ///< Whether the basis has lost its earlier columns.
+  const Ritz<Scalar>* triplets = nullptr;  ///< Singular triplets, if the method yields them.
+  std::optional<Evidence> evidence{};      ///< The error, if it is known without the factors.
+  ConstRef<Scalar> B{};                    ///< Q^H A, if the method yields it.
+};
+
+/// A way to find a subspace that holds most of A's range. It works on the caller's basis, and keeps
+/// its own matrices in the caller's frame.
+template <class Scalar>
+class Finder : public Interface {
+ public:
+  /// Works on the subspace until the method's own estimate says that it will do.
+  virtual Subspace<Scalar> find() = 0;
+
+  /// Finds the error of the factors that were made from it, if `find` gave no evidence.
+  virtual Evidence measure(const Factors<Scalar>& factors) = 0;
+
+  /// Learns from factors that missed the tolerance, and returns whether to call `find` again.
+  virtual bool retry(const Evidence& missed) = 0;
+};
+
+template <class Scalar>
+struct Methods {
+  /// Chooses the method, before A is read. Throws Unsupported if the user's choice cannot serve.
+  static Plan<Scalar> choose(const Problem<Scalar>& problem, Task task);
+
+  static std::unique_ptr<Finder<Scalar>> make_finder(const Problem<Scalar>& problem,
+                                                     const Plan<Scalar>& plan,
+                                                     Reflectors<Scalar>& basis);
+};
+
+}  // namespace rangeholder::detail
