@@ -22,5 +22,5 @@ if(ZLIB_FOUND)
   add_test(NAME example.fashion_pca COMMAND fashion_pca)
   add_test(NAME example.fashion_training COMMAND fashion_training 1 1)
   set_tests_properties(example.fashion_pca example.fashion_training
-                       PROPERTIES SKIP_REGULAR_EXPRESSION "install dataset")
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "install dataset" LABELS slow)
 endif()

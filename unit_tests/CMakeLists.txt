@@ -1,9 +1,21 @@
 find_package(GTest REQUIRED)
 
+# The test files share most of their templates, so they compile much faster when they are merged.
+if(NOT CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
+
 add_library(test_support STATIC support/dense.cpp support/heap.cpp support/imitations.cpp
                                 support/judge.cpp support/lanes.cpp support/main.cpp
                                 support/problems.cpp support/structures.cpp)
-set_source_files_properties(support/heap.cpp support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/dense.cpp support/heap.cpp support/main.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The reference arithmetic is not under test, and would take most of a sanitized run.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC rangeholder_internals GTest::gtest GTest::gmock)
 # The time goes to the library and to the reference arithmetic. Optimising the rest only slows builds.
@@ -34,9 +46,10 @@ add_test_program(library_tests
           operators_test.cpp overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
           qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp
           structure_cases_test.cpp structure_property_test.cpp svd_test.cpp tools_test.cpp
-  SUITES Adam Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
+          certify_test.cpp tuning_property_test.cpp
+  SUITES Adam Certify Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
          Overlap Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
-         StructureCases StructureProperty SvdCases Tools)
+         StructureCases StructureProperty SvdCases Tools TuningProperty)
 
 # Runs some of library_tests again, with these settings in the environment.
 function(add_test_under name filter)
@@ -56,6 +69,7 @@ add_test_under(SmallTeams.Dynamic "SmallTeams.*" OMP_NUM_THREADS=${too_many} OMP
 if(NOT RANGEHOLDER_HAS_DEVICE)
   add_test_under(Imitation.Gemm "StructureCases/*_float32.*" RANGEHOLDER_TEST_IMITATION=gemm)
   add_test_under(Imitation.Vendor "Providers/*.A*:QbCases/*.Long*" RANGEHOLDER_TEST_IMITATION=vendor)
+  set_tests_properties(Imitation.Vendor PROPERTIES LABELS slow)
 endif()
 
 if(RANGEHOLDER_HAS_KERNELS)
@@ -65,6 +79,7 @@ if(RANGEHOLDER_HAS_KERNELS)
   add_portable_test(Qr "Providers/*:Qr*:Derivatives/*")
   add_portable_test(RangeFinders "Qb*_float32.*:Qb*_complex128.*")
   add_portable_test(Svd "SvdCases/*_float32.*:Operators/*_complex128.*")
+  set_tests_properties(Portable.RangeFinders Portable.Svd PROPERTIES LABELS slow)
 
   add_test_program(kokkos_kernels_tests SOURCES crs_matrix_test.cpp SUITES Crs)
   target_link_libraries(kokkos_kernels_tests PRIVATE ${rangeholder_kernels_target})
@@ -75,6 +90,7 @@ if(RANGEHOLDER_BUILD_COMMAND)
     SOURCES command_test.cpp matrix_market_test.cpp npy_test.cpp public_data_test.cpp
             support/files.cpp
     SUITES Command MatrixMarket Npy PublicData)
+  set_tests_properties(PublicData PROPERTIES LABELS slow)
   target_link_libraries(command_tests PRIVATE rangeholder_files)
   target_compile_definitions(command_tests PRIVATE
                              RANGEHOLDER_COMMAND="$<TARGET_FILE:rangeholder_command>")

@@ -20,6 +20,18 @@ AdamSettings brisk() {
   return s;
 }
 
+// A copy would share the moments, which a step changes in place.
+static_assert(!std::is_copy_constructible_v<LowRankAdam<float>>);
+
+TYPED_TEST(Adam, MovingItLeavesNoReferenceToItsMatricesBehind) {
+  AdamFor<TestFixture> adam(relative(0.1));
+  adam.step(this->ctx, this->upload(Dense(20, 30)), this->upload(this->random.decay(20, 30)));
+  const auto moved = std::move(adam);
+  EXPECT_GT(moved.state_bytes(), 0);
+  EXPECT_EQ(adam.state_bytes(), 0);  // NOLINT(bugprone-use-after-move)
+  EXPECT_EQ(adam.rank(), 0);
+}
+
 /// Whether two states have the same bits.
 template <class State>
 bool same_state(const State& a, const State& b) {

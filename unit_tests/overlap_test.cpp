@@ -17,9 +17,11 @@ class Overlap : public OnHost {
     options.panel = panel;
     const auto X = upload(A);
     const auto Q = poisoned(A.rows, 2 * blocks);
+    const auto top_rows = [&](Index r) { return ref(X).row_range(0, r); };
     const auto range =
-        detail::find_range_in_place<Scalar>(backend, {}, ref(X), rank(2 * blocks), options,
-                                            [&](Index r) { return ref(X).row_range(0, r); });
+        detail::QbCall<Scalar>{
+            {{}, detail::dense_operand(ref(X)), rank(2 * blocks), options, ref(X)}, top_rows, true}
+            .run(backend);
     range.q(backend, ref(Q));
     backend.queue().fence("the results");
     return {A,
@@ -27,9 +29,9 @@ class Overlap : public OnHost {
             block(download(X), 0, 0, 2 * blocks, A.cols),
             rank(2 * blocks),
             eps,
-            range.ending.status,
-            range.ending.error,
-            range.ending.error_kind};
+            range.summary.accuracy.status,
+            range.summary.accuracy.error,
+            range.summary.accuracy.kind};
   }
 
   struct Tally {
@@ -90,9 +92,10 @@ TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   const Dense M = random.decay(300, 280);
   const auto X = upload(M);
   ViewIn<Kokkos::LayoutLeft> B;
+  const auto make_b = [&](Index r) { return ref(B = poisoned(r, 280)); };
   const auto range =
-      detail::find_range<Scalar>(*backend, {}, detail::dense_operand(ref(X)), relative(1e-8), {},
-                                 [&](Index r) { return ref(B = poisoned(r, 280)); });
+      detail::QbCall<Scalar>{{{}, detail::dense_operand(ref(X)), relative(1e-8), {}}, make_b}.run(
+          *backend);
   const auto Q = poisoned(300, range.basis.size());
   range.q(*backend, ref(Q));
 
@@ -104,8 +107,8 @@ TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   qr.q_columns(*backend, 0, 140, ref(U), Gauge::positive_diagonal);
   EXPECT_TRUE(std::isnan(R(0, 0).real())) << "reading a factor must not wait";
   lanes.drain();
-  EXPECT_TRUE(good({M, download(Q), download(B), relative(1e-8), eps, range.ending.status,
-                    range.ending.error, range.ending.error_kind}));
+  EXPECT_TRUE(good({M, download(Q), download(B), relative(1e-8), eps, range.summary.accuracy.status,
+                    range.summary.accuracy.error, range.summary.accuracy.kind}));
   EXPECT_TRUE(close(download(U) * download(R), columns(M, 0, 140), 20 * eps));
 }
 

@@ -60,6 +60,25 @@ TYPED_TEST(Tools, OnlyAHostPanelMovesMatrixData) {
   EXPECT_EQ(reading.copied_bytes, 0);
 }
 
+TYPED_TEST(Tools, EachPhaseIsAProfilingRegionThatEndsEvenIfTheCallThrows) {
+  const auto A = this->upload(this->random.decay(300, 200));
+  const auto expect_phases = [](const std::string& call, const Events& events) {
+    std::vector<std::string> ours;  // Kokkos Kernels has regions too.
+    const std::string prefix = "rangeholder::" + call + "::";
+    for (const std::string& name : events.regions) {
+      if (name.rfind(prefix, 0) == 0) ours.push_back(name.substr(prefix.size()));
+    }
+    EXPECT_THAT(ours,
+                testing::ElementsAre("prepare", "find_subspace", "factor", "certify", "deliver"));
+    EXPECT_EQ(events.open_regions, 0);
+  };
+  expect_phases("qb", watch([&] { qb(this->ctx, A, rank(10)); }));
+  expect_phases("svd", watch([&] { svd(this->ctx, A, rank(10)); }));
+  const Events refused = watch([&] { EXPECT_THROW(qb(this->ctx, A, rank(-1)), InvalidArgument); });
+  EXPECT_THAT(refused.regions, testing::ElementsAre("rangeholder::qb::prepare"));
+  EXPECT_EQ(refused.open_regions, 0);
+}
+
 template <class Exec>
 void expect_all_work_on(const Exec& exec) {
   using Fixture = Typed<On<double, Exec>>;

@@ -32,6 +32,11 @@ class LowRankAdam {
   explicit LowRankAdam(const Target& target, const AdamSettings& settings = {},
                        Distribution distribution = {})
       : settings_(settings), projector_(target, BasisSide::shorter, std::move(distribution)) {}
+  LowRankAdam(const LowRankAdam&) = delete;
+  LowRankAdam& operator=(const LowRankAdam&) = delete;
+  LowRankAdam(LowRankAdam&&) noexcept = default;
+  LowRankAdam& operator=(LowRankAdam&&) noexcept = default;
+  ~LowRankAdam() = default;
 
   AdamSettings& settings() { return settings_; }
   const AdamSettings& settings() const { return settings_; }

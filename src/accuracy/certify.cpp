@@ -7,6 +7,9 @@ Status status_of(const Goal& goal, Index full_rank, const Evidence& evidence, St
   const bool has_fixed_rank =
       goal.fixed_rank() && evidence.rank == std::min(goal.target.rank, full_rank);
   if (has_fixed_rank || goal.is_met_by(evidence)) return Status::converged;
+  if (goal.is_met_by({evidence.rank, evidence.error, evidence.unit})) {
+    return Status::rounding_limit;  // Only the loss to underflow spoiled it.
+  }
   if (stop == Stop::caller) return Status::stopped;
   const bool capped = evidence.rank == goal.most_rank && evidence.rank < full_rank;
   if (!capped || stop == Stop::only_rounding) return Status::rounding_limit;

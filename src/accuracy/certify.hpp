@@ -52,7 +52,8 @@ struct Goal {
     if (fixed_rank()) return false;
     // With no factors the relative error is exactly 1, however badly the norm is known.
     if (e.rank == 0 && !absolute()) return target.tolerance >= 1 || e.error.high == 0;
-    return e.over_unit(e.error.high) + std::max(e.loss - underflow_reserve, 0.0) <= tolerance;
+    const double loss = e.loss - underflow_reserve;  // With no factors, the reserve is free.
+    return e.over_unit(e.error.high) + (e.rank == 0 ? loss : std::max(loss, 0.0)) <= tolerance;
   }
 };
 

@@ -1,18 +1,23 @@
-#include <array>
+#include <initializer_list>
 #include <rangeholder/status.hpp>
 
 namespace rangeholder {
+namespace {
+
+template <class Enum>
+const char* name_of(Enum value, std::initializer_list<const char*> names) {
+  const auto index = static_cast<unsigned>(value);
+  return index < names.size() ? names.begin()[index] : "unknown";
+}
+
+}  // namespace
 
 const char* to_string(Status status) {
-  constexpr std::array names{"converged", "max_rank", "rounding_limit", "stopped", "memory_limit"};
-  return names.at(static_cast<std::size_t>(status));
+  return name_of(status, {"converged", "max_rank", "rounding_limit", "stopped", "memory_limit"});
 }
-
 const char* to_string(Method method) {
-  constexpr std::array names{"automatic", "direct", "sampling", "deflating"};
-  return names.at(static_cast<std::size_t>(method));
+  return name_of(method, {"automatic", "direct", "sampling", "deflating"});
 }
-
-const char* to_string(ErrorKind kind) { return kind == ErrorKind::measured ? "measured" : "bound"; }
+const char* to_string(ErrorKind kind) { return name_of(kind, {"measured", "bound"}); }
 
 }  // namespace rangeholder

@@ -2,7 +2,7 @@
 
 // The numbers that may be changed to suit a machine. A bad one costs time, memory or rank, and
 // never the promise, which rests only on accuracy/rounding_model.hpp. The test `TuningProperty`
-// draws them at random. Keep them positive, and the same on every process.
+// draws them at random. Keep them positive, under 2^30, and the same on every process.
 
 #include <algorithm>
 #include <rangeholder/types.hpp>
@@ -45,7 +45,7 @@ struct Tuning {
   Index spare_divisor = 64;         // and k / this.
   Index bound_divisor = 8;          // It adds up to k / this if a bound then saves a pass over A.
   Index retry_divisor = 4;          // It adds k / this after a check that decided nothing.
-  int small_retries = 2;            // It does so too once this many checks have failed.
+  Index small_retries = 2;          // It does so too once this many checks have failed.
   double bound_margin = 1.01;       // To pass by a bound, it aims this much under what that needs.
   double subtraction_margin = 1.2;  // To pass by subtraction, it aims this much under the goal.
   Index plateau_columns = 16;       // The estimate is level if the last so many columns lowered
@@ -61,7 +61,7 @@ struct Tuning {
   double first_error_divisor = 7;  // The first basis aims at the tolerance over this,
   Index plateau_rank = 128;        // but ends at this rank
   Index plateau_forecast = 16;     // if it would need this many times as much.
-  int most_iterations = 8;         // Iteration ends after this many steps,
+  Index most_iterations = 8;       // Iteration ends after this many steps,
   Index rank_excess_percent = 5;   // or once the rank is provably this near the best, plus 2,
   Index least_rank_gain = 50;      // or once a step lowers the rank by no more than k / this.
   double error_excess = 1.02;      // At a fixed rank the squared error may be this over the best,
@@ -96,7 +96,7 @@ inline Tuning gpu_tuning() {
   tuning.row_major_sketch_cost = 512;
   tuning.sparse_probes = false;
   tuning.tile_entries = tuning.panel_entries = 1 << 24;
-  tuning.runs_in_a_batch = 32768;  // A side of a CUDA grid allows no more than 65535.
+  tuning.runs_in_a_batch = 32768;
   return tuning;
 }
 

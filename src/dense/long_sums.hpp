@@ -64,7 +64,9 @@ void gemm_in_runs(Backend& backend, const Gemm<Scalar>& product, double beta, Re
   }
   const Scratch::Frame frame(backend.scratch());
   const auto sum = beta == 0 ? C : take_like(backend, C);
-  const Index batch = std::min(tuning.partial_sums / entries, tuning.runs_in_a_batch);
+  constexpr Index cuda_grid_side = 65535;
+  const Index batch =
+      std::min({tuning.partial_sums / entries, tuning.runs_in_a_batch, cuda_grid_side});
   sum_in_runs(backend, 0, product.terms(), run * batch, sum,
               [&](Index first, Index last, Ref<Scalar> D) {
                 if (last - first <= run) return provider.gemm(product.part(first, last), 0, D);

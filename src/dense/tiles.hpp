@@ -14,8 +14,8 @@ namespace rangeholder::detail {
 /// How many workers are worth waking for A.
 template <class Scalar>
 Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
-  return std::clamp<Index>(A.rows() * A.cols() / backend.tuning().worker_entries, 1,
-                           backend.workers());
+  const Index worth = A.rows() * A.cols() / backend.tuning().worker_entries;
+  return std::clamp<Index>(std::min(worth, std::max(A.rows(), A.cols())), 1, backend.workers());
 }
 
 /// Runs task(backend, worker, first, last) on a share of `size` indices for each worker.

@@ -16,10 +16,11 @@ class QbFactors {
   QbFactors(const Prepared<Scalar>& input, const QbCall<Scalar>& call)
       : input_(input),
         call_(call),
-        basis_(call.earlier != nullptr ? call.earlier->basis.clone(problem_.backend)
-                                       : Reflectors<Scalar>(problem_.A.rows)),
+        basis_(call.earlier != nullptr && !input.trivial()
+                   ? call.earlier->basis.clone(problem_.backend)
+                   : Reflectors<Scalar>(problem_.A.rows)),
         B_(call.earlier_b.over(problem_.goal.least_rank, problem_.A.cols)) {
-    basis_.truncate(B_.rows());
+    basis_.truncate(std::min(B_.rows(), basis_.size()));
   }
 
   /// The basis for a finder to work on.
@@ -33,7 +34,8 @@ class QbFactors {
       return project(problem_, Q, 0, result_);
     }
     if (!found.B.empty()) return {{{}, &basis_}, B_ = found.B};
-    if (found.restarted || (std::exchange(first_time_, false) && !b_is_still_right())) B_ = {};
+    const bool inherited = B_.data() == call_.earlier_b.data();
+    if (found.restarted || (inherited && !b_is_still_right())) B_ = {};
     const Index known = std::min(B_.rows(), found.rank);
     const Ref<Scalar> B = with_more_room(B_.row_range(0, known), found.rank);
     B_ = B;
@@ -120,10 +122,8 @@ class QbFactors {
   Reflectors<Scalar> basis_;
   Scratch::Frame room_for_b_{problem_.backend.held()};
   ConstRef<Scalar> B_;
-  bool first_time_ = true;
   std::optional<Reflectors<Scalar>> own_basis_;
   Ref<Scalar> result_;
-  std::vector<double> gains_;
 };
 
 /// Checks a call of `refine`, and returns the name of any call.

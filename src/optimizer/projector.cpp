@@ -76,6 +76,7 @@ auto ErasedProjector<Real>::updated(Backend& backend, const MakeBasis<Real>& mak
   return changed(backend, "Projector::update", *this, G.rows(), G.cols(), [&](auto& next) {
     Owned<Real> B;
     const auto make_b = [&](Index rank) {
+      B = {};  // An earlier try goes first, so that the two are never held together.
       const Index cols = from_the_left(next.shape, G).cols();
       return (B = backend.allocate<Real>("rangeholder::qb::b", rank, cols)).ref;
     };

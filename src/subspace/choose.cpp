@@ -18,8 +18,10 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
   const bool can_deflate = A.dense && task != Task::svd && !goal.spectral();
   const bool can_be_direct =
       can_deflate && !in_place && !(problem.rows() >= problem.cols() ? A.cols : A.rows).sharded;
-  if ((asked == Method::direct && !can_be_direct) || (asked == Method::sampling && in_place) ||
-      (asked == Method::deflating && !can_deflate)) {
+  const bool possible = asked == Method::automatic || (asked == Method::direct && can_be_direct) ||
+                        (asked == Method::sampling && !in_place) ||
+                        (asked == Method::deflating && can_deflate);
+  if (!possible) {
     throw Unsupported(message(problem.call, "options.method is ", to_string(asked),
                               ", which this call cannot use for this matrix and norm"));
   }

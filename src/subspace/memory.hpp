@@ -111,7 +111,7 @@ class MemoryModel {
   Vectors for_sampling(Index rank) const {
     const auto r = static_cast<double>(rank);
     const Vectors work = working_vectors(rank);
-    return {work.rows + (problem_.A.dense ? 2.25 : 1) * r, work.cols + 3 * r,
+    return {work.rows + (problem_.A.dense ? 1 + sketch_ : 1) * r, work.cols + 3 * r,
             4 * r * width_at(rank)};
   }
 
@@ -129,7 +129,7 @@ class MemoryModel {
     const auto probes = static_cast<double>(
         problem_.rounding.deflating_probe_degrees(least_tolerance, goal_.fixed_rank()));
     const double measuring = probes > 0 ? probes + std::min<double>(width, columns_to_form) : 0;
-    return {static_cast<double>(rank) + width + probes + std::max(1.25 * width + 12, measuring),
+    return {static_cast<double>(rank) + width + probes + std::max(sketch_ * width + 12, measuring),
             4 * width + 2 * probes, 8 * width * width};
   }
 
@@ -139,7 +139,8 @@ class MemoryModel {
     const Index size = rank == 0 ? 0 : std::min(tuning_.oversampled(rank), n);
     const auto s = static_cast<double>(size);
     const Vectors work = working_vectors(size);
-    Vectors all{work.rows + (problem_.A.dense ? 3.25 : 2) * s, work.cols + 3 * s, 16 * s * s};
+    Vectors all{work.rows + (problem_.A.dense ? 2 + sketch_ : 2) * s, work.cols + 3 * s,
+                16 * s * s};
     if (!goal_.spectral()) return all;
     const auto block = static_cast<double>(std::min(lanczos_starts, n));
     const auto krylov = static_cast<double>(std::min(most_lanczos_blocks * lanczos_starts, n));
@@ -167,7 +168,8 @@ class MemoryModel {
     constexpr double smallest_chunks = 1 << 20;
     const auto m = static_cast<double>(problem_.A.rows.count);
     const auto n = static_cast<double>(problem_.A.cols.count);
-    const double tile = static_cast<double>(tuning_.tile_entries) * workers_;
+    const double tile =
+        static_cast<double>(std::max(tuning_.tile_entries, tuning_.panel_entries)) * workers_;
     // Workers that share a product's terms each hold a sum of their own.
     const double sums = std::min({static_cast<double>(tuning_.worker_rows) * workers_, m, n}) *
                         workers_ * static_cast<double>(tuning_.oversampled(rank));
@@ -187,6 +189,8 @@ class MemoryModel {
   bool copied_;
   const Goal& goal_ = problem_.goal;
   const Tuning& tuning_ = problem_.tuning();
+  // A sketch has this many columns for each sample, and later Q takes its room.
+  double sketch_ = std::max(1.25, 100 / static_cast<double>(tuning_.sketch_percent));
   bool centered_ = problem_.A.dense && problem_.A.dense->centered();
   double workers_ = static_cast<double>(problem_.backend.workers());
 };

@@ -198,7 +198,11 @@ std::unique_ptr<detail::Backend> make_deferring_backend(Lanes& lanes, detail::Ba
   const auto backend = [&](bool is_host, std::unique_ptr<detail::Backend> host) {
     return std::make_unique<detail::Backend>(
         std::make_unique<DeferringQueue>(lanes, 0),
-        detail::Backend::Parts{kernels, [&](detail::Backend&) { return providers(is_host); }},
+        detail::Backend::Parts{kernels,
+                               [&](detail::Backend&) { return providers(is_host); },
+                               {},
+                               1,
+                               detail::gpu_tuning()},
         std::move(host));
   };
   return backend(false, backend(true, nullptr));

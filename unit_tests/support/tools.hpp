@@ -18,6 +18,8 @@ struct Events {
   int kernels = 0;
   std::set<std::uint32_t> instances;  ///< Kokkos's numbers for those that ran the kernels.
   std::uint64_t copied_bytes = 0;
+  std::vector<std::string> regions;  ///< Their names, in the order in which they began.
+  int open_regions = 0;
 };
 
 /// Calls of operator new so far.
@@ -51,6 +53,11 @@ Events watch(const Work& work) {
       [](Space, const char*, const void*, Space, const char*, const void*, std::uint64_t bytes) {
         events_seen.copied_bytes += bytes;
       });
+  tools::set_push_region_callback([](const char* name) {
+    events_seen.regions.emplace_back(name);
+    ++events_seen.open_regions;
+  });
+  tools::set_pop_region_callback([] { --events_seen.open_regions; });
   work();
   tools::set_callbacks(before);
   return events_seen;

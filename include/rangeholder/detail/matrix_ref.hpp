@@ -4,6 +4,7 @@
 #include <memory>
 #include <rangeholder/detail/axis.hpp>
 #include <rangeholder/types.hpp>
+#include <utility>
 
 namespace rangeholder::detail {
 
@@ -177,9 +178,23 @@ struct DenseRef {
   }
 };
 
-/// A compact column-major matrix with the allocation that keeps it alive.
+/// A compact column-major matrix with the allocation that keeps it alive. Moving it leaves an empty
+/// matrix behind.
 template <class Scalar>
 struct Owned {
+  Owned() = default;
+  Owned(std::shared_ptr<void> allocation, Ref<Scalar> entries)
+      : memory(std::move(allocation)), ref(entries) {}
+  Owned(const Owned&) = default;
+  Owned(Owned&& other) noexcept
+      : memory(std::move(other.memory)), ref(std::exchange(other.ref, {})) {}
+  Owned& operator=(Owned other) noexcept {
+    memory = std::move(other.memory);
+    ref = other.ref;
+    return *this;
+  }
+  ~Owned() = default;
+
   std::shared_ptr<void> memory;
   Ref<Scalar> ref;
 };
