@@ -6,22 +6,29 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 
 namespace rangeholder::tpl::address_space {
 
-/// The lower of `ulimit -v` and `ulimit -d`, in bytes. Both count private writable mappings,
-/// whether or not their pages are ever touched.
-inline rlim_t limit() {
-  rlim_t lowest = RLIM_INFINITY;
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit bounds{};
-    if (getrlimit(resource, &bounds) == 0) lowest = std::min(lowest, bounds.rlim_cur);
-  }
-  return lowest;
+/// The limit on RLIMIT_AS (`ulimit -v`) or RLIMIT_DATA (`ulimit -d`) in bytes, or infinity if there
+/// is none. Both count private writable mappings, whether or not their pages are ever touched.
+template <class Resource>
+double limit_on(Resource resource) {
+  rlimit bounds{};
+  const bool limited = getrlimit(resource, &bounds) == 0 && bounds.rlim_cur != RLIM_INFINITY;
+  return limited ? static_cast<double>(bounds.rlim_cur) : HUGE_VAL;
 }
 
-inline bool is_limited() { return limit() != RLIM_INFINITY; }
+/// The lower of the two limits.
+inline double limit() { return std::min(limit_on(RLIMIT_AS), limit_on(RLIMIT_DATA)); }
+
+inline bool is_limited() { return limit() != HUGE_VAL; }
+
+/// The lower limit in whole mebibytes, for a message. There must be a limit.
+inline unsigned long long limit_in_mib() {
+  return static_cast<unsigned long long>(limit() / (1 << 20));
+}
 
 /// Whether the limits leave room for this many more bytes, which it finds by mapping them.
 inline bool has_room_for(std::size_t bytes) {

@@ -2,8 +2,6 @@
 
 // How much more memory Linux will give this process.
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -12,6 +10,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "tpl/address_space.hpp"
 
 namespace rangeholder::tpl {
 
@@ -53,14 +53,6 @@ inline double room_in_control_groups(const std::filesystem::path& membership,
   return room;
 }
 
-/// What `ulimit -v` or `ulimit -d` allows, in bytes.
-template <class Resource>
-double process_limit(Resource resource) {
-  rlimit limit{};
-  const bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  return limited ? static_cast<double>(limit.rlim_cur) : HUGE_VAL;
-}
-
 /// The bytes that this process can still take, if `sharers` processes divide what the machine has.
 inline double memory_available(int sharers = 1) {
   constexpr double kib = 1024;
@@ -70,8 +62,8 @@ inline double memory_available(int sharers = 1) {
   const double shared =
       std::min(kib * number_in("/proc/meminfo", "MemAvailable:").value_or(HUGE_VAL),
                room_in_control_groups("/proc/self/cgroup", "/sys/fs/cgroup"));
-  return std::max(std::min({shared / sharers, process_limit(RLIMIT_AS) - used("VmSize:"),
-                            process_limit(RLIMIT_DATA) - used("VmData:")}),
+  return std::max(std::min({shared / sharers, address_space::limit_on(RLIMIT_AS) - used("VmSize:"),
+                            address_space::limit_on(RLIMIT_DATA) - used("VmData:")}),
                   0.0);
 }
 

@@ -9,13 +9,15 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "tpl/openmp.hpp"
+
 namespace rangeholder::tpl {
 
 /// The runtimes of Intel and LLVM have libgomp's symbols too, so this goes by the file's name.
 inline bool openmp_is_libgomp() {
-  const void* entry = dlsym(RTLD_DEFAULT, "GOMP_parallel");
+  auto* const entry = find_function<void()>("GOMP_parallel");
   Dl_info info{};
-  return entry != nullptr && dladdr(entry, &info) != 0 &&
+  return entry != nullptr && dladdr(reinterpret_cast<void*>(entry), &info) != 0 &&
          std::strstr(info.dli_fname, "libgomp") != nullptr;
 }
 
@@ -24,12 +26,12 @@ inline bool openmp_is_libgomp() {
 inline bool keep_mkl_on_our_openmp() {
   constexpr int intel_layer = 0;  // MKL_THREADING_INTEL
   constexpr int gnu_layer = 3;    // MKL_THREADING_GNU
-  void* set_layer = dlsym(RTLD_DEFAULT, "MKL_Set_Threading_Layer");
+  auto* const set_layer = find_function<int(int)>("MKL_Set_Threading_Layer");
   if (set_layer == nullptr || !openmp_is_libgomp()) return true;
   // The call would override the variable, and a user's choice of any other layer is safe.
   const char* chosen = std::getenv("MKL_THREADING_LAYER");
   if (chosen != nullptr && *chosen != '\0' && strcasecmp(chosen, "INTEL") != 0) return true;
-  return reinterpret_cast<int (*)(int)>(set_layer)(gnu_layer) != intel_layer;
+  return set_layer(gnu_layer) != intel_layer;
 }
 
 }  // namespace rangeholder::tpl

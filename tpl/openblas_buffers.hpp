@@ -4,7 +4,6 @@
 // first product. It keeps them all in a pool. If a mapping fails it tries again for ever, so the
 // room has to be checked for it.
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <vector>
+
+#include "tpl/openmp.hpp"
 
 namespace rangeholder::tpl::openblas_buffers {
 
@@ -95,9 +96,9 @@ inline int held_by_threads() {
 /// How many they will hold after this thread's next large product. The OpenMP build then follows
 /// OpenMP's number of threads, even beyond the number of processors.
 inline int wanted_by_threads() {
-  void* max_threads = dlsym(RTLD_DEFAULT, "omp_get_max_threads");
+  auto* const max_threads = find_function<int()>("omp_get_max_threads");
   if (threading() != Threading::openmp || max_threads == nullptr) return held_by_threads();
-  return std::max(held_by_threads(), cap_threads(reinterpret_cast<int (*)()>(max_threads)()));
+  return std::max(held_by_threads(), cap_threads(max_threads()));
 }
 
 /// Leaves at least `count` free buffers in the pool, by taking them and giving them back.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,8 @@
 #include <fstream>
 #include <memory>
 #include <string>
+
+#include "tpl/address_space.hpp"
 
 namespace rangeholder::tpl {
 
@@ -26,13 +27,9 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
 
 /// The least of the machine's memory, the process's limits and a container's, in bytes.
 inline double memory_allowed() {
-  double bytes =
+  const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) == 0)
-      bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
-  }
+  const double bytes = std::min(physical, address_space::limit());
   double container = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(bytes, container)
                                                                  : bytes;

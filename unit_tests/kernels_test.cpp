@@ -118,8 +118,7 @@ TEST_F(DeviceKernels, TheGatherGivesTheBitsOfTheScatter) {
   for (const auto& [m, n, width] :
        {std::array<Index, 3>{1, 1, 4}, {31, 5, 40}, {33, 900, 12}, {200, 300, 400}}) {
     const detail::Scratch::Frame frame(scratch);
-    const auto pattern = scratch.take<std::uint32_t>(detail::sketch_nonzeros, n);
-    detail::kernel::sketch_pattern(Host(), {3, 4}, width, pattern);
+    const auto pattern = detail::kernel::take_pattern(Host(), scratch, {3, 4}, n, width);
     const Dense A = random.gaussian(m, n);
     const auto left = upload(A);
     const auto right = upload<Kokkos::LayoutRight>(A);

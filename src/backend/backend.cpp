@@ -1,6 +1,6 @@
 #include "backend/backend.hpp"
 
-#include "backend/worker_queue.hpp"
+#include "backend/host_queue.hpp"
 
 namespace rangeholder::detail {
 
@@ -8,7 +8,7 @@ void Backend::run_workers(const char* label, Index count,
                           const std::function<void(Backend&, Index)>& task) {
   while (static_cast<Index>(workers_.size()) < count) {
     workers_.push_back({std::make_unique<Backend>(
-                            std::make_unique<WorkerQueue>(),
+                            std::make_unique<PlainHostQueue>(),
                             Parts{parts_.make_kernels, parts_.make_providers, {}, 1, tuning()}),
                         nullptr});
   }

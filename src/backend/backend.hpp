@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <rangeholder/detail/matrix_ref.hpp>
-#include <string>
 #include <utility>
 #include <vector>
 

@@ -33,20 +33,14 @@ KOKKOS_INLINE_FUNCTION Real<Scalar> imag_part(Scalar x) {
   return Kokkos::complex<Real<Scalar>>(x).imag();
 }
 
-template <class T>
-KOKKOS_INLINE_FUNCTION T with_parts(T /*like*/, double real, double /*imag*/) {
-  return static_cast<T>(real);
-}
-template <class T>
-KOKKOS_INLINE_FUNCTION Kokkos::complex<T> with_parts(Kokkos::complex<T> /*like*/, double real,
-                                                     double imag) {
-  return {static_cast<T>(real), static_cast<T>(imag)};
-}
-
 /// A real Scalar drops `imag`.
 template <class Scalar>
-KOKKOS_INLINE_FUNCTION Scalar from_parts(double real, double imag) {
-  return with_parts(Scalar(), real, imag);
+KOKKOS_INLINE_FUNCTION Scalar from_parts(double real, [[maybe_unused]] double imag) {
+  if constexpr (is_complex<Scalar>) {
+    return {static_cast<Real<Scalar>>(real), static_cast<Real<Scalar>>(imag)};
+  } else {
+    return static_cast<Scalar>(real);
+  }
 }
 
 template <class Scalar>

@@ -4,7 +4,6 @@
 // would lose the low digits, which are all that remains once a large mean is subtracted.
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -17,13 +16,13 @@ namespace rangeholder::cli {
 template <class Scalar>
 bool has_wide_integers(const MatrixHeader& header) {
   return !header.sparse && header.rows > 0 &&
-         header.integer_bits > std::numeric_limits<typename Element<Scalar>::real>::digits;
+         header.integer_bits > std::numeric_limits<detail::Real<Scalar>>::digits;
 }
 
 /// A dense file of integers less its columns' means, as the scalar type holds those means.
 template <class Scalar>
 class CenteredIntegers final : public MatrixFile {
-  using Real = typename Element<Scalar>::real;
+  using Real = detail::Real<Scalar>;
 
  public:
   /// Reads the file once to find the means. It must have a row, and outlive this object.
@@ -34,7 +33,7 @@ class CenteredIntegers final : public MatrixFile {
                                     ((rows + 1) * sizeof(Scalar) + sizeof(CompensatedSum)));
     constexpr double scale = 1.0 / (max_file_extent + 1);  // No column's sum can then overflow.
     std::vector<CompensatedSum> sums(shape.cols);
-    for_each_entry([&](const Entry& entry) {
+    file.for_each_entry([&](const Entry& entry) {
       sums[entry.col].add(scale * entry.real, scale * entry.remainder);
     });
     constexpr double largest = std::numeric_limits<Real>::max();
@@ -51,7 +50,7 @@ class CenteredIntegers final : public MatrixFile {
 
   void read(EntrySink& sink) override {
     double squared_norm = 0;
-    for_each_entry([&](const Entry& entry) {
+    file_->for_each_entry([&](const Entry& entry) {
       const double value = (entry.real - means_[entry.col]) + entry.remainder;
       squared_norm += value * value;
       sink.add({entry.row, entry.col, value, 0});
@@ -60,7 +59,7 @@ class CenteredIntegers final : public MatrixFile {
     // past that, the factors would describe the rounding rather than the data.
     constexpr double largest_share = 0.75;
     if (squared_rounding_ > largest_share * squared_norm) {
-      refuse("its means are so large that ", to_string(Element<Scalar>::type),
+      refuse("its means are so large that ", to_string(element_type<Scalar>),
              " rounds them by more than the entries vary; use a wider --type");
     }
   }
@@ -74,15 +73,6 @@ class CenteredIntegers final : public MatrixFile {
   }
 
  private:
-  template <class Visit>
-  void for_each_entry(const Visit& visit) {
-    EntrySink sink([&](const std::vector<Entry>& entries) {
-      for (const Entry& entry : entries) visit(entry);
-    });
-    file_->read(sink);
-    sink.flush();
-  }
-
   MatrixFile* file_;
   std::vector<Real> means_;
   double squared_rounding_ = 0;  ///< Of the means, from float64 to the scalar type, over all rows.

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <limits>
 #include <memory>
+#include <rangeholder/detail/matrix_ref.hpp>
 
 #include "cli/exact_sum.hpp"
 #include "cli/matrix_file.hpp"
@@ -14,23 +15,8 @@
 namespace rangeholder::cli {
 
 template <class Scalar>
-struct Element;
-template <>
-struct Element<float> {
-  using real = float;
-  static constexpr ElementType type = ElementType::float32;
-};
-template <>
-struct Element<double> {
-  using real = double;
-  static constexpr ElementType type = ElementType::float64;
-};
-template <class T>
-struct Element<Kokkos::complex<T>> {
-  using real = T;
-  static constexpr ElementType type =
-      std::is_same_v<T, float> ? ElementType::complex64 : ElementType::complex128;
-};
+constexpr ElementType element_type =
+    type_with(!std::is_same_v<Scalar, detail::Real<Scalar>>, sizeof(detail::Real<Scalar>) == 8);
 
 /// Calls run(Scalar{}) for the scalar type named.
 template <class Run>
@@ -44,7 +30,7 @@ auto with_scalar(ElementType type, const Run& run) {
 /// Rounds a file's values to a scalar type, and refuses those that it cannot hold.
 template <class Scalar>
 class Narrower {
-  using Real = typename Element<Scalar>::real;
+  using Real = detail::Real<Scalar>;
 
  public:
   explicit Narrower(const MatrixHeader& header) : header_(header) {}
@@ -68,7 +54,7 @@ class Narrower {
     if (narrowed && sizeof(Real) == 4 && largest_ > 0 &&
         largest_ < std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon()) {
       refuse("its largest entry, ", largest_, ", is too small for ",
-             to_string(Element<Scalar>::type));
+             to_string(element_type<Scalar>));
     }
   }
 
@@ -84,7 +70,7 @@ class Narrower {
   Real checked(const Entry& entry, double value, double remainder = 0) {
     if (std::abs(value) > std::numeric_limits<Real>::max()) {
       refuse("the entry in row ", entry.row + 1, " and column ", entry.col + 1,
-             " (counting from 1) is too large for ", to_string(Element<Scalar>::type));
+             " (counting from 1) is too large for ", to_string(element_type<Scalar>));
     }
     const auto rounded = static_cast<Real>(value);
     const double change = (value - rounded) + remainder;
@@ -136,13 +122,9 @@ class DenseInput {
     const Index col_stride = header.row_major ? 1 : header.rows;
 
     Narrower<Scalar> narrower(header);
-    EntrySink sink([&](const std::vector<Entry>& entries) {
-      for (const Entry& entry : entries) {
-        narrower.add(entry, host_.get()[entry.row * row_stride + entry.col * col_stride]);
-      }
+    file.for_each_entry([&](const Entry& entry) {
+      narrower.add(entry, host_.get()[entry.row * row_stride + entry.col * col_stride]);
     });
-    file.read(sink);
-    sink.flush();
     narrower.finish();
     loss_ = narrower.loss();
 

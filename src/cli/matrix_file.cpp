@@ -1,11 +1,10 @@
 #include "cli/matrix_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
-#include <fstream>
 
-#include "cli/matrix_market.hpp"
 #include "cli/npy.hpp"
 
 namespace rangeholder::cli {
@@ -18,17 +17,8 @@ std::string in_quotes(std::string_view text) {
 }
 
 const char* to_string(ElementType type) {
-  switch (type) {
-    case ElementType::float32:
-      return "float32";
-    case ElementType::float64:
-      return "float64";
-    case ElementType::complex64:
-      return "complex64";
-    case ElementType::complex128:
-      return "complex128";
-  }
-  return "unknown";
+  constexpr std::array names = {"float32", "float64", "complex64", "complex128"};
+  return names.at(static_cast<std::size_t>(type));
 }
 
 std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path) {

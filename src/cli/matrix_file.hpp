@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <memory>
 #include <sstream>
@@ -35,6 +36,11 @@ std::string in_quotes(std::string_view text);
 enum class ElementType { float32, float64, complex64, complex128 };
 
 const char* to_string(ElementType type);
+
+constexpr ElementType type_with(bool complex, bool double_precision) {
+  if (complex) return double_precision ? ElementType::complex128 : ElementType::complex64;
+  return double_precision ? ElementType::float64 : ElementType::float32;
+}
 
 inline bool is_complex(ElementType type) {
   return type == ElementType::complex64 || type == ElementType::complex128;
@@ -87,10 +93,23 @@ class MatrixFile : public detail::Interface {
   /// Gives the entries from the first on, each time that it is called. A file that is not sparse
   /// gives every position once.
   virtual void read(EntrySink& sink) = 0;
+
+  /// Reads the whole file, and calls visit(entry) for each entry.
+  template <class Visit>
+  void for_each_entry(const Visit& visit) {
+    EntrySink sink([&](const std::vector<Entry>& entries) {
+      for (const Entry& entry : entries) visit(entry);
+    });
+    read(sink);
+    sink.flush();
+  }
 };
 
 /// The most rows or columns that a file may have.
 constexpr Index max_file_extent = 2147483647;
+
+/// Opens a file in NIST's Matrix Market format, array or coordinate. `bytes` is its size.
+std::unique_ptr<MatrixFile> open_matrix_market(std::ifstream in, Index bytes);
 
 /// Opens a .npy or Matrix Market file, telling them apart by their first bytes.
 std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path);

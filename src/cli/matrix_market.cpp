@@ -1,9 +1,10 @@
-#include "cli/matrix_market.hpp"
+
 
 #include <initializer_list>
 #include <limits>
 
 #include "cli/line_reader.hpp"
+#include "cli/matrix_file.hpp"
 #include "cli/number_forms.hpp"
 
 namespace rangeholder::cli {

@@ -1,7 +1,7 @@
 #include <rangeholder/qb.hpp>
 
+#include "cli/command_files.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_files.hpp"
 #include "cli/report.hpp"
 #include "cli/sparse_input.hpp"
 
@@ -26,7 +26,7 @@ Report factor(MatrixFile& file, const LowRankSettings& settings, std::optional<O
       }
       out->commit();
     }
-    return low_rank_report(f, Element<Scalar>::type, seconds, settings.target);
+    return low_rank_report(f, element_type<Scalar>, seconds, settings.target);
   };
   if (file.header().sparse && !settings.deflate) {
     const auto A = read_sparse<Scalar>(ctx, file).matrix;

@@ -1,7 +1,7 @@
 #include <rangeholder/householder_qr.hpp>
 
+#include "cli/command_files.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_files.hpp"
 #include "cli/report.hpp"
 
 namespace rangeholder::cli {
@@ -25,8 +25,7 @@ ElementType common_type(const QrSettings& settings, const FileSettings& files) {
       rows = header.rows;
     });
   }
-  if (complex) return wide ? ElementType::complex128 : ElementType::complex64;
-  return wide ? ElementType::float64 : ElementType::float32;
+  return type_with(complex, wide);
 }
 
 template <class Scalar>
@@ -53,7 +52,7 @@ Report factor_in_turn(const QrSettings& settings, std::optional<OutputFolder>& o
     write_npy(*out, "R.npy", qr.r(ctx, settings.gauge));
     out->commit();
   }
-  return {qr.rows(), qr.cols(), Element<Scalar>::type, seconds, std::nullopt};
+  return {qr.rows(), qr.cols(), element_type<Scalar>, seconds, std::nullopt};
 }
 
 }  // namespace

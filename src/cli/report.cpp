@@ -87,19 +87,17 @@ double Stopwatch::seconds() const {
 }
 
 Options Stopwatch::watching(Options options) {
-  options.on_block = [this](Progress progress) { return show(progress); };
+  options.on_block = [this](Progress progress) {
+    const double now = seconds();
+    if (now >= next_showing_ && isatty(STDERR_FILENO) != 0) {
+      std::fprintf(stderr, "%srank %" PRId64 ", error about %.2e, %.1f s", erase_line,
+                   progress.rank, progress.error, now);
+      next_showing_ = now + 0.1;
+      shown_ = true;
+    }
+    return true;
+  };
   return options;
-}
-
-bool Stopwatch::show(Progress progress) {
-  const double now = seconds();
-  if (now >= next_showing_ && isatty(STDERR_FILENO) != 0) {
-    std::fprintf(stderr, "%srank %" PRId64 ", error about %.2e, %.1f s", erase_line, progress.rank,
-                 progress.error, now);
-    next_showing_ = now + 0.1;
-    shown_ = true;
-  }
-  return true;
 }
 
 double Stopwatch::stop() {

@@ -51,7 +51,6 @@ class Stopwatch {
   double stop();
 
  private:
-  bool show(Progress progress);
   double seconds() const;
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -21,8 +21,7 @@ void require_room_for_blas(int /*argc*/, char** /*argv*/, char** environment) {
   dprintf(STDERR_FILENO,
           "rangeholder: out of memory: OpenBLAS needs %d MiB for its buffers, and the limit of "
           "%llu MiB (ulimit -v or -d) leaves no room for that; raise the limit%s\n",
-          count * buffers::mib_each,
-          static_cast<unsigned long long>(tpl::address_space::limit() >> 20),
+          count * buffers::mib_each, tpl::address_space::limit_in_mib(),
           count > 2 ? ", or lower OMP_NUM_THREADS" : "");
   _exit(EXIT_FAILURE);
 }

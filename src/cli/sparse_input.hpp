@@ -25,11 +25,7 @@ SparseInput<Scalar> read_sparse(Context<>& ctx, MatrixFile& file) {
                   static_cast<double>(header.listed) * entry_bytes);
   std::vector<Entry> entries;
   entries.reserve(header.listed);
-  EntrySink sink([&](const std::vector<Entry>& batch) {
-    entries.insert(entries.end(), batch.begin(), batch.end());
-  });
-  file.read(sink);
-  sink.flush();
+  file.for_each_entry([&](const Entry& entry) { entries.push_back(entry); });
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.row, a.col, a.real, a.imag) < std::tie(b.row, b.col, b.real, b.imag);
   });

@@ -2,8 +2,8 @@
 #include <rangeholder/svd.hpp>
 
 #include "cli/centered_integers.hpp"
+#include "cli/command_files.hpp"
 #include "cli/commands.hpp"
-#include "cli/job_files.hpp"
 #include "cli/report.hpp"
 #include "cli/sparse_input.hpp"
 
@@ -29,7 +29,7 @@ bool claims_survive(const Result& f, const Target& target, double change) {
 template <class Scalar, class Result>
 void check_narrowing(const Result& f, const Target& target, const MatrixHeader& header,
                      double loss) {
-  using Real = typename Element<Scalar>::real;
+  using Real = detail::Real<Scalar>;
   const bool absolute = target.kind == Target::Kind::absolute;
   if (f.rank() == 0 && !absolute && f.error() > 0) return;  // The error is 1 for any matrix.
   const auto S = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s());
@@ -43,7 +43,7 @@ void check_narrowing(const Result& f, const Target& target, const MatrixHeader& 
   // values to be rounded, so for those only the tolerance is at stake.
   if (header.integer_bits > 0) {
     if (claims_survive(f, target, change)) return;
-    refuse("its integers have more digits than ", to_string(Element<Scalar>::type),
+    refuse("its integers have more digits than ", to_string(element_type<Scalar>),
            " holds, and --center would keep the digits that are lost; ",
            std::is_same_v<Real, float> ? "use a wider --type, or " : "",
            "save it as .npy or as a Matrix Market array, which is centred before it is rounded");
@@ -72,7 +72,7 @@ Report decompose(MatrixFile& file, const LowRankSettings& settings,
       if (settings.center) write_npy(*out, "mean.npy", mean);
       out->commit();
     }
-    return low_rank_report(f, Element<Scalar>::type, seconds, settings.target);
+    return low_rank_report(f, element_type<Scalar>, seconds, settings.target);
   };
   const auto center_and_finish = [&](const auto& A, double narrowing_loss) {
     const Stopwatch stopwatch;

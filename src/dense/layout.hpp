@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <rangeholder/detail/matrix_ref.hpp>
 
@@ -47,14 +46,6 @@ Ref<Scalar> take_like(Backend& backend, ConstRef<Scalar> X) {
              : scratch.take<Scalar>(X.col_axis(), X.row_axis()).transposed();
 }
 
-/// A compact copy of X in the caller's frame.
-template <class Scalar>
-Ref<Scalar> take_copy(Backend& backend, ConstRef<Scalar> X) {
-  const auto copy = take_like(backend, X);
-  backend.kernels<Scalar>().copy(X, copy);
-  return copy;
-}
-
 /// to = A.
 template <class Scalar>
 void copy_entries(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> to) {
@@ -62,11 +53,17 @@ void copy_entries(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> to) {
   A.centered() ? kernels.subtract(A.stored, A.offsets, to) : kernels.copy(A.stored, to);
 }
 
+/// A compact copy of A in the caller's frame.
 template <class Scalar>
 Ref<Scalar> take_copy(Backend& backend, const DenseRef<Scalar>& A) {
   const auto copy = take_like(backend, A.stored);
   copy_entries(backend, A, copy);
   return copy;
+}
+
+template <class Scalar>
+Ref<Scalar> take_copy(Backend& backend, ConstRef<Scalar> X) {
+  return take_copy(backend, DenseRef(X));
 }
 
 /// Runs update(X) on X itself if BLAS can take it, and otherwise on a copy that is written back.

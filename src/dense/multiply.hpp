@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rangeholder/detail/matrix_ref.hpp>
+#include <type_traits>
 #include <utility>
 
 #include "backend/backend.hpp"
@@ -87,16 +88,11 @@ void sharded_product(Backend& backend, double alpha, Multiplicand<Scalar> A, Mul
   if (beta != 0) backend.kernels<Scalar>().add(1, terms, C);
 }
 
-/// Keeps a parameter out of template argument deduction.
-template <class T>
-struct Identity {
-  using type = T;
-};
-
 }  // namespace gemm_form
 
+/// A Multiplicand that takes no part in template argument deduction, so a matrix converts to it.
 template <class Scalar>
-using MultiplicandOf = typename gemm_form::Identity<Multiplicand<Scalar>>::type;
+using MultiplicandOf = std::common_type_t<Multiplicand<Scalar>>;
 
 /// C = alpha A B + beta C, with beta 0 or 1, for matrices in either BLAS layout, empty ones too.
 template <class Scalar>

@@ -4,7 +4,6 @@
 #include <rangeholder/errors.hpp>
 
 #include "backend/message.hpp"
-#include "dense/multiply.hpp"
 #include "dense/norms.hpp"
 
 namespace rangeholder::detail {

@@ -2,7 +2,6 @@
 
 // From what each process passes to a call, to the one matrix and request that they share.
 
-#include <rangeholder/detail/collective.hpp>
 #include <rangeholder/detail/operand.hpp>
 #include <rangeholder/options.hpp>
 #include <rangeholder/target.hpp>

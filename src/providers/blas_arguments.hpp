@@ -6,7 +6,6 @@
 
 #include "backend/message.hpp"
 #include "backend/provider.hpp"
-#include "backend/scalar.hpp"
 
 namespace rangeholder::detail {
 

@@ -2,7 +2,6 @@
 
 #include "backend/backend.hpp"
 #include "providers/make_backend.hpp"
-#include "providers/prepare_blas.hpp"
 
 namespace rangeholder {
 

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "backend/backend.hpp"
 #include "backend/message.hpp"

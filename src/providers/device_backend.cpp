@@ -17,7 +17,7 @@ std::unique_ptr<Backend> make_backend(const Kokkos::DefaultExecutionSpace& exec,
 #ifdef KOKKOS_ENABLE_CUDA
     if (provider == Provider::automatic) return make_cuda_providers(exec, backend);
 #endif
-    return require_portable_providers(exec, backend);
+    return make_portable_providers(exec, backend);
   };
   return std::make_unique<Backend>(
       std::make_unique<DeviceQueue>(tpl::Instance<Kokkos::DefaultExecutionSpace>{nullptr, exec}),

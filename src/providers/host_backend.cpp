@@ -23,7 +23,7 @@ std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider) {
   auto queue = std::make_unique<HostQueue<Exec>>(exec);
   if (provider == Provider::portable) {
     const auto make_providers = [exec](Backend& backend) {
-      return require_portable_providers(exec, backend);
+      return make_portable_providers(exec, backend);
     };
     return std::make_unique<Backend>(std::move(queue),
                                      Backend::Parts{make_host_kernels, make_providers, threads},

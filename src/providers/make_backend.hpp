@@ -7,6 +7,10 @@
 
 namespace rangeholder::detail {
 
+/// Makes the BLAS and LAPACK that this process has loaded safe to call, or throws: Unsupported for
+/// a library that cannot work, and ProviderError if a limit leaves no room for its buffers.
+void prepare_blas();
+
 /// Binds kernels and a provider to a host instance.
 template <class Exec>
 std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider);

@@ -1,10 +1,11 @@
-#include "providers/prepare_blas.hpp"
+
 
 #include <algorithm>
 #include <mutex>
 #include <rangeholder/errors.hpp>
 
 #include "backend/message.hpp"
+#include "providers/make_backend.hpp"
 #include "tpl/address_space.hpp"
 #include "tpl/blas_integers.hpp"
 #include "tpl/mkl.hpp"
@@ -42,7 +43,7 @@ void reserve_openblas_buffers() {
   if (!tpl::address_space::has_room_for(buffers::bytes_for(missing))) {
     throw ProviderError(
         message("Context", "out of memory: OpenBLAS needs ", missing * buffers::mib_each,
-                " MiB more for its buffers, and the limit of ", tpl::address_space::limit() >> 20,
+                " MiB more for its buffers, and the limit of ", tpl::address_space::limit_in_mib(),
                 " MiB (ulimit -v or -d) leaves no room for that; raise the limit, or lower ",
                 "OMP_NUM_THREADS"));
   }

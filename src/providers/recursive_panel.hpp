@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-#include <limits>
 #include <vector>
 
 #include "backend/kernels/reflector.hpp"

@@ -8,55 +8,59 @@
 namespace rangeholder::detail::kernel {
 namespace {
 
-template <class T>
-RANGEHOLDER_ALWAYS_INLINE void add_squares_of(const T* __restrict x, Index ld, Index rows,
-                                              Index cols, double scale, double* __restrict sums) {
-  for (Index j = 0; j < cols; ++j) {
-    const T* column = x + j * ld;
-    for (Index i = 0; i < rows; ++i) {
-      const double value = scale * column[i];
-      sums[i] += value * value;
+struct AddSquares {
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void run(const T* __restrict x, Index ld, Index rows, Index cols,
+                                            double scale, double* __restrict sums) {
+    for (Index j = 0; j < cols; ++j) {
+      const T* column = x + j * ld;
+      for (Index i = 0; i < rows; ++i) {
+        const double value = scale * column[i];
+        sums[i] += value * value;
+      }
     }
   }
-}
+};
 
 /// The hardware does not follow a jump to the next column, so each line of one asks for the same
 /// line of a later one.
-template <int bytes, class T>
-RANGEHOLDER_ALWAYS_INLINE void scatter_columns_of(const T* x, Index ld, Index rows, Index cols,
-                                                  Index ahead, const std::uint32_t* pattern, T* y) {
-  using Vector = typename tpl::VectorOf<T, bytes>::type;
-  constexpr Index lanes = bytes / sizeof(T);
-  constexpr Index distance = 4;
-  for (Index j = 0; j < cols; ++j) {
-    std::array<T, sketch_nonzeros> sign{};
-    std::array<T*, sketch_nonzeros> target{};
-    for (int s = 0; s < sketch_nonzeros; ++s) {
-      const std::uint32_t entry = pattern[j * sketch_nonzeros + s];
-      sign[s] = static_cast<T>(1 - 2 * static_cast<int>(entry % 2));
-      target[s] = y + entry / 2 * rows;
-    }
-    const T* const column = x + j * ld;
-    const T* const later = j + distance < ahead ? column + distance * ld : column;
-    Index i = 0;
-    for (; i + lanes <= rows; i += lanes) {
-      RANGEHOLDER_PREFETCH(later + i);
-      Vector a;
-      std::memcpy(&a, column + i, bytes);
+struct ScatterColumns {
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void run(const T* x, Index ld, Index rows, Index cols,
+                                            Index ahead, const std::uint32_t* pattern, T* y) {
+    using Vector = typename tpl::VectorOf<T, bytes>::type;
+    constexpr Index lanes = bytes / sizeof(T);
+    constexpr Index distance = 4;
+    for (Index j = 0; j < cols; ++j) {
+      std::array<T, sketch_nonzeros> sign{};
+      std::array<T*, sketch_nonzeros> target{};
       for (int s = 0; s < sketch_nonzeros; ++s) {
-        Vector sum;
-        std::memcpy(&sum, target[s] + i, bytes);
-        sum += sign[s] * a;
-        std::memcpy(target[s] + i, &sum, bytes);
+        const std::uint32_t entry = pattern[j * sketch_nonzeros + s];
+        sign[s] = static_cast<T>(1 - 2 * static_cast<int>(entry % 2));
+        target[s] = y + entry / 2 * rows;
+      }
+      const T* const column = x + j * ld;
+      const T* const later = j + distance < ahead ? column + distance * ld : column;
+      Index i = 0;
+      for (; i + lanes <= rows; i += lanes) {
+        RANGEHOLDER_PREFETCH(later + i);
+        Vector a;
+        std::memcpy(&a, column + i, bytes);
+        for (int s = 0; s < sketch_nonzeros; ++s) {
+          Vector sum;
+          std::memcpy(&sum, target[s] + i, bytes);
+          sum += sign[s] * a;
+          std::memcpy(target[s] + i, &sum, bytes);
+        }
+      }
+      for (; i < rows; ++i) {
+        for (int s = 0; s < sketch_nonzeros; ++s) target[s][i] += sign[s] * column[i];
       }
     }
-    for (; i < rows; ++i) {
-      for (int s = 0; s < sketch_nonzeros; ++s) target[s][i] += sign[s] * column[i];
-    }
   }
-}
+};
 
-/// Its columns are short, so it prefetches as `scatter_columns_of` does.
+/// Its columns are short, so it prefetches as `ScatterColumns` does.
 struct SubtractColumns {
   template <int bytes, class T>
   RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, Index cols, const T* x, Index ldx,
@@ -80,20 +84,6 @@ struct SubtractColumns {
       }
       for (; i < rows; ++i) to[i] = x[i] - y[i & mask];
     }
-  }
-};
-
-struct AddSquares {
-  template <int bytes, class... Arguments>
-  RANGEHOLDER_ALWAYS_INLINE static void run(Arguments... arguments) {
-    add_squares_of(arguments...);
-  }
-};
-
-struct ScatterColumns {
-  template <int bytes, class... Arguments>
-  RANGEHOLDER_ALWAYS_INLINE static void run(Arguments... arguments) {
-    scatter_columns_of<bytes>(arguments...);
   }
 };
 

@@ -6,7 +6,6 @@
 
 #include "backend/kernels/for_each.hpp"
 #include "backend/kernels/kernels.hpp"
-#include "backend/scalar.hpp"
 
 namespace rangeholder::detail::kernel {
 

@@ -3,7 +3,6 @@
 // Y = A Omega for a sparse sign matrix. Omega's columns form `sketch_nonzeros` equal groups, and
 // each row has one entry in each group, at a random place and with a random sign.
 
-#include <algorithm>
 #include <cstdint>
 #include <rangeholder/detail/matrix_ref.hpp>
 
@@ -16,10 +15,12 @@
 
 namespace rangeholder::detail::kernel {
 
-/// pattern(s, j) = 2 c + (1 if negative), where c is the column of row j's entry in group s.
+/// pattern(s, j) = 2 c + (1 if negative), where c is the column of row j's entry in group s. It
+/// describes an Omega of `rows` x `width`, and lies in the caller's frame.
 template <class Exec>
-void sketch_pattern(const Exec& exec, RandomStream stream, Index width,
-                    Ref<std::uint32_t> pattern) {
+Ref<std::uint32_t> take_pattern(const Exec& exec, Scratch& scratch, RandomStream stream, Index rows,
+                                Index width) {
+  const auto pattern = scratch.take<std::uint32_t>(sketch_nonzeros, rows);
   const auto group = static_cast<std::uint32_t>(width / sketch_nonzeros);
   for_each(
       exec, "rangeholder::sketch::pattern", pattern.cols(), pattern.rows() * pattern.cols(),
@@ -29,14 +30,14 @@ void sketch_pattern(const Exec& exec, RandomStream stream, Index width,
           pattern(s, j) = 2 * group * s + bits.word[s] % (2 * group);
         }
       });
+  return pattern;
 }
 
 template <class Exec, class Scalar>
 void sparse_signs(const Exec& exec, Scratch& scratch, RandomStream stream, Ref<Scalar> Omega) {
   const Scratch::Frame frame(scratch);
-  const auto pattern = scratch.take<std::uint32_t>(sketch_nonzeros, Omega.rows());
+  const auto pattern = take_pattern(exec, scratch, stream, Omega.rows(), Omega.cols());
   const Index group = Omega.cols() / sketch_nonzeros;
-  sketch_pattern(exec, stream, Omega.cols(), pattern);
   for_each_entry(
       exec, "rangeholder::sketch::signs", Omega.rows(), Omega.cols(),
       RANGEHOLDER_LAMBDA(Index j, Index c) {
@@ -96,8 +97,7 @@ void sparse_sketch(const Exec& exec, Scratch& scratch, RandomStream stream, Dens
                    Ref<Scalar> Y) {
   if (Y.empty()) return;
   const Scratch::Frame frame(scratch);
-  const auto pattern = scratch.take<std::uint32_t>(sketch_nonzeros, A.cols());
-  sketch_pattern(exec, stream, Y.cols(), pattern);
+  const auto pattern = take_pattern(exec, scratch, stream, A.cols(), Y.cols());
   if constexpr (runs_on_host<Exec>) {
     scatter_sketch<Exec, Scalar>(exec, scratch, A, {pattern, Y}, {}, {});
   } else {
@@ -110,10 +110,8 @@ void sketch_twice(const Exec& exec, Scratch& scratch, DenseRef<Scalar> A, Random
                   Ref<Scalar> Y, RandomStream z_stream, Ref<Scalar> Z, Ref<double> total) {
   if constexpr (runs_on_host<Exec>) {
     const Scratch::Frame frame(scratch);
-    const auto y_pattern = scratch.take<std::uint32_t>(sketch_nonzeros, A.cols());
-    const auto z_pattern = scratch.take<std::uint32_t>(sketch_nonzeros, A.cols());
-    sketch_pattern(exec, y_stream, Y.cols(), y_pattern);
-    sketch_pattern(exec, z_stream, Z.cols(), z_pattern);
+    const auto y_pattern = take_pattern(exec, scratch, y_stream, A.cols(), Y.cols());
+    const auto z_pattern = take_pattern(exec, scratch, z_stream, A.cols(), Z.cols());
     scatter_sketch<Exec, Scalar>(exec, scratch, A, {y_pattern, Y}, {z_pattern, Z}, total);
   } else {
     sparse_sketch(exec, scratch, y_stream, A, Y);

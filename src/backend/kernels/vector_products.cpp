@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <type_traits>
 
 #include "tpl/compiler.hpp"
 
@@ -130,13 +129,24 @@ struct Tiles {
   }
   // NOLINTEND(modernize-avoid-c-arrays)
 
-  /// Covers B's columns from `j` with tiles `nb` wide and then narrower, and likewise A's from `i`.
+  /// Covers B's columns from `j` with tiles `nb` wide, and what is left with narrower ones.
+  template <int nb>
+  RANGEHOLDER_ALWAYS_INLINE static void dots(Index rows, Columns<const T> A, Columns<const T> B,
+                                             Index j, double* sums) {
+    const Index j_end = B.count - (B.count - j) % nb;
+    dots_of_width<tall, nb>(rows, A, 0, B, j, j_end, sums);
+    if constexpr (nb > 1) {
+      if (j_end < B.count) dots<nb - 1>(rows, A, B, j_end, sums);
+    }
+  }
+
+  /// Covers A's columns from `i` in the same way, for B's columns from `j` up to `j_end`.
   template <int na, int nb>
-  RANGEHOLDER_ALWAYS_INLINE static void dots(Index rows, Columns<const T> A, Index i,
-                                             Columns<const T> B, Index j, double* sums) {
+  RANGEHOLDER_ALWAYS_INLINE static void dots_of_width(Index rows, Columns<const T> A, Index i,
+                                                      Columns<const T> B, Index j, Index j_end,
+                                                      double* sums) {
     const Index ld = A.count * parts;
     const Index i_end = A.count - (A.count - i) % na;
-    const Index j_end = B.count - (B.count - j) % nb;
     for (Index q = j; q < j_end; q += nb) {
       for (Index p = i; p < i_end; p += na) {
         dot_tile<na, nb>(rows, A.data + p * A.ld, A.ld, B.data + q * B.ld, B.ld,
@@ -144,26 +154,8 @@ struct Tiles {
       }
     }
     if constexpr (na > 1) {
-      if (i_end < A.count) dots_of_narrower<na / 2, nb>(rows, A, i_end, B, j, j_end, sums);
+      if (i_end < A.count) dots_of_width<na / 2, nb>(rows, A, i_end, B, j, j_end, sums);
     }
-    if constexpr (nb > 1) {
-      if (j_end < B.count) dots<na, nb - 1>(rows, A, i, B, j_end, sums);
-    }
-  }
-
-  template <int na, int nb>
-  RANGEHOLDER_ALWAYS_INLINE static void dots_of_narrower(Index rows, Columns<const T> A, Index i,
-                                                         Columns<const T> B, Index j, Index j_end,
-                                                         double* sums) {
-    const Index ld = A.count * parts;
-    if (i + na <= A.count) {
-      for (Index q = j; q < j_end; q += nb) {
-        dot_tile<na, nb>(rows, A.data + i * A.ld, A.ld, B.data + q * B.ld, B.ld,
-                         sums + i * parts + q * ld, ld);
-      }
-      i += na;
-    }
-    if constexpr (na > 1) dots_of_narrower<na / 2, nb>(rows, A, i, B, j, j_end, sums);
   }
 
   template <int nc>
@@ -203,7 +195,7 @@ struct Dots {
   RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, Columns<const T> A, Columns<const T> B,
                                             double* sums) {
     using Kernel = Tiles<T, complex, bytes>;
-    Kernel::template dots<Kernel::tall, Kernel::wide>(rows, A, 0, B, 0, sums);
+    Kernel::template dots<Kernel::wide>(rows, A, B, 0, sums);
   }
 };
 

@@ -57,7 +57,7 @@ void write_npy(OutputFolder& folder, const std::string& name, const View& view) 
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
   std::vector<Index> shape(static_cast<std::size_t>(View::rank));
   for (std::size_t d = 0; d < shape.size(); ++d) shape[d] = static_cast<Index>(view.extent(d));
-  folder.write(name, npy_header(Element<Scalar>::type, shape),
+  folder.write(name, npy_header(element_type<Scalar>, shape),
                {reinterpret_cast<const char*>(host.data()), host.size() * sizeof(Scalar)});
 }
 
