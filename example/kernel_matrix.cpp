@@ -43,7 +43,7 @@ Matrix kernel_matrix(int points) {
   return A;
 }
 
-/// |A - QB|_F, by plain loops that owe nothing to the library.
+/// |A - QB|_F, by plain loops that do not use the library.
 double residual(const Matrix& A, const Matrix& Q, const Matrix& B) {
   constexpr int run = 64;
   const int m = A.extent_int(0);

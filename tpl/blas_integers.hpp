@@ -13,7 +13,7 @@ extern "C" void ilaver_(int* major, int* minor, int* patch);
 // NOLINTEND(readability-identifier-naming)
 
 /// Read as one 64-bit integer, the length is negative, and IDAMAX then finds no largest entry. No
-/// such length exists on a big-endian machine, which has only the test of LAPACK.
+/// such length exists on a big-endian machine, so only LAPACK is tested there.
 inline bool blas_has_wide_integers() {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
   alignas(8) const std::array<int, 2> length{2, -1};

@@ -60,7 +60,7 @@ struct CompiledLoop {
 #endif
 };
 
-/// Tests lower it, to reach the forms for other machines.
+/// Tests lower this to run the loops that are compiled for narrower vectors.
 inline int widest_vector_allowed = 64;
 
 /// The form of a loop that suits the processor at hand, so that binaries stay portable.

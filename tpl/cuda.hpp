@@ -223,7 +223,7 @@ class CudaLibraries {
   int device_;
   std::shared_ptr<std::remove_pointer_t<cublasHandle_t>> blas_;
   std::shared_ptr<std::remove_pointer_t<cusolverDnHandle_t>> solver_;
-  std::shared_ptr<std::remove_pointer_t<cusolverDnParams_t>> params_;  // Ends before its handle.
+  std::shared_ptr<std::remove_pointer_t<cusolverDnParams_t>> params_;  // Destroyed before solver_.
 };
 
 }  // namespace rangeholder::tpl

@@ -37,7 +37,7 @@ using PinnedSpace = Kokkos::CudaHostPinnedSpace;
 inline double free_bytes(const Kokkos::Cuda& exec) { return free_bytes_on(exec.cuda_device()); }
 
 /// A new instance on the same device. Its stream must not block: `exec` may be on the default
-/// stream, with which every blocking stream takes turns.
+/// stream, with which every blocking stream synchronises.
 inline Instance<Kokkos::Cuda> sibling_of(const Kokkos::Cuda& exec) {
   const CurrentDevice current(exec.cuda_device());
   cudaStream_t stream = nullptr;

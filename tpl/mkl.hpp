@@ -13,7 +13,7 @@
 
 namespace rangeholder::tpl {
 
-/// The runtimes of Intel and LLVM have libgomp's symbols too, so this goes by the file's name.
+/// The runtimes of Intel and LLVM have libgomp's symbols too, so this checks the file's name.
 inline bool openmp_is_libgomp() {
   auto* const entry = find_function<void()>("GOMP_parallel");
   Dl_info info{};

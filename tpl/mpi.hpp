@@ -14,7 +14,7 @@
 namespace rangeholder::tpl {
 
 /// The standard has no way to ask this. Before version 5, Open MPI tells only how it was built, and
-/// not whether its transports can take device memory, so it gets no for an answer.
+/// not whether its transports can take device memory, so the answer there is false.
 inline bool mpi_is_cuda_aware() {
 #if defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT) && OMPI_MAJOR_VERSION >= 5
   return MPIX_Query_cuda_support() == 1;

@@ -45,7 +45,7 @@ inline int open_unnamed([[maybe_unused]] const char* folder) {
 #endif
 }
 
-/// Returns whether it worked.
+/// Links a file from `open_unnamed` to a path, and returns whether that worked.
 inline bool give_name(int unnamed, const char* path) {
   const std::string self = "/proc/self/fd/" + std::to_string(unnamed);
   return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;

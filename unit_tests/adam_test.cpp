@@ -107,7 +107,7 @@ TYPED_TEST(Adam, CarryingMomentsAfterASpikeMakesNoLargerStepThanKeepingThem) {
   EXPECT_LE(largest_step(Moments::carry), 1.5 * largest_step(Moments::keep));
 }
 
-TYPED_TEST(Adam, ARestoredRunHasTheBitsOfAnUnbrokenOne) {
+TYPED_TEST(Adam, ARestoredRunMatchesAnUninterruptedOneBitForBit) {
   for (const auto& [m, n] : {std::pair(130, 170), std::pair(170, 130)}) {
     std::vector<Dense> gradients(8);
     for (Dense& G : gradients) G = this->random.decay(m, n);
@@ -133,7 +133,7 @@ TYPED_TEST(Adam, ARestoredRunHasTheBitsOfAnUnbrokenOne) {
   }
 }
 
-TYPED_TEST(Adam, AZeroGradientPutsTheRefreshOffAndKeepsTheMoments) {
+TYPED_TEST(Adam, AZeroGradientPostponesTheRefreshAndKeepsTheMoments) {
   for (const Target target : {relative(1e-3), rank(4), absolute(1e-3)}) {
     AdamFor<TestFixture> adam(target, brisk());
     const Dense start = this->rounded(this->random.gaussian(12, 9));
@@ -182,7 +182,7 @@ TYPED_TEST(Adam, ABadStepLeavesWeightsAndStateUntouched) {
   }
 }
 
-TYPED_TEST(Adam, AStateThatCannotBeRightIsRefused) {
+TYPED_TEST(Adam, AnInvalidStateIsRefused) {
   AdamFor<TestFixture> adam(rank(2));
   adam.step(this->ctx, this->upload(Dense(5, 6)), this->upload(this->random.gaussian(5, 6)));
   const auto good_state = adam.state(this->ctx);

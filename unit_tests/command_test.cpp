@@ -58,7 +58,7 @@ TEST_F(Command, WritesFactorsThatMeetEachKindOfTarget) {
   EXPECT_EQ(std::distance(fs::directory_iterator(path("out")), {}), 2);
 }
 
-TEST_F(Command, PrintsOneJsonObjectOrASummaryAndWritesNothingUnasked) {
+TEST_F(Command, PrintsJsonOrASummaryAndWritesNoFileByDefault) {
   EXPECT_THAT(
       command({"qb", "a.npy", "--rank", "3", "--json"}).out,
       testing::MatchesRegex(
@@ -70,7 +70,7 @@ TEST_F(Command, PrintsOneJsonObjectOrASummaryAndWritesNothingUnasked) {
   EXPECT_EQ(std::distance(fs::directory_iterator(path("")), {}), 3);  // With stdout and stderr.
 }
 
-TEST_F(Command, ComputesInTheTypeAsked) {
+TEST_F(Command, ComputesInTheRequestedType) {
   for (const char* type : {"float32", "float64", "complex64", "complex128"}) {
     const test::Run run =
         command({"qb", "a.npy", "--tol", "1e-2", "--type", type, "--out", "out", "--json"});
@@ -127,7 +127,7 @@ TEST_F(Command, WrongUsageIsStatusTwo) {
     EXPECT_EQ(run.status, 2) << testing::PrintToString(arguments);
     EXPECT_NE(run.err, "");
   }
-  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("'sdv' is none of qb"));
+  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("'sdv' is not one of qb"));
   EXPECT_THAT(command({"qb", "a.npy", "--tolerance", "1"}).err,
               HasSubstr("qb does not take '--tolerance'"));
   expect_refused(path("missing.npy"), "No such file");
@@ -161,7 +161,7 @@ TEST_F(Command, AFolderHoldsTheFilesOfOneRun) {
   }
 }
 
-TEST_F(Command, AFolderThatTheFirstReleaseMixedIsCleared) {
+TEST_F(Command, MixedOutputsOfTheFirstReleaseAreRemoved) {
   fs::create_directory(path("out"));
   for (const std::string name : {"Q", "B", "R", "U", "S", "V", "mean"}) {
     std::string header = "{'descr': '<f8', 'fortran_order': True, 'shape': ";
@@ -243,7 +243,7 @@ TEST_F(Command, AKillWhileWritingLeavesNothing) {
 }
 
 #ifndef __SANITIZE_ADDRESS__  // It reserves terabytes.
-TEST_F(Command, TheLimitOnSizeFollowsAMemoryCap) {
+TEST_F(Command, AFileTooLargeForTheMemoryLimitIsRefused) {
   const std::string banner = "%%MatrixMarket matrix coordinate real general\n";
   const auto hollow = [&](const std::string& name, const std::string& start, std::size_t more) {
     fs::resize_file(write(name, start), start.size() + more);
@@ -379,7 +379,7 @@ TEST_F(Command, CenteringASkewSymmetricArrayIncludesItsDiagonal) {
   EXPECT_TRUE(good(written_svd(run, centered, relative(1e-9))));
 }
 
-TEST_F(Command, IntegersThatCannotBeCenteredTrulyAreRefusedWithTheCause) {
+TEST_F(Command, IntegersThatCannotBeCenteredAccuratelyAreRefusedWithTheCause) {
   const auto check = [&](const std::string& bytes, const char* type, const char* cause) {
     const test::Run run = command(
         {"svd", write("wide", bytes), "--center", "--tol", "0.1", "--type", type, "--out", "out"});
@@ -425,7 +425,7 @@ TEST_F(Command, RoundingThatCenteringDoesNotMagnifyIsAccepted) {
   EXPECT_EQ(command({"svd", "a.npy", "--center", "--rank", "100", "--type", "float32"}).status, 0);
 }
 
-TEST_F(Command, SvdPassesOnAMissedTargetAndTakesANorm) {
+TEST_F(Command, SvdReportsAMissedTargetAndTheNormCanBeChosen) {
   const Dense flat = Generator(false, 5).orthonormal(200, 100);
   write("flat.npy", npy(flat));
   const test::Run run =

@@ -24,7 +24,7 @@ TEST(Context, ScratchFramesNestAndReuseTheirMemory) {
   EXPECT_LT(ctx.scratch_bytes(), 1000 * 1000);
 }
 
-TEST(Context, CallsOfGrowingSizeDoNotHoardScratch) {
+TEST(Context, CallsOfGrowingSizeDoNotAccumulateScratch) {
   rangeholder::Context<> ctx;
   for (Index megabytes = 1; megabytes <= 30; ++megabytes) {
     const Scratch::Frame frame(ctx.backend().scratch());
@@ -48,7 +48,7 @@ TEST(Context, RunningOutOfMemoryIsAnErrorThatLeavesItUsable) {
   EXPECT_EQ(qb(ctx, A, relative(0.1)).rank(), 5);
 }
 
-TEST(Context, AResultOutlivesItsContextAndServesOthers) {
+TEST(Context, AResultOutlivesItsContextAndWorksWithAnother) {
   const Dense A = Generator(false, 2).decay(200, 150);
   const auto view = Typed<On<double, Device>>::upload(A);
   const auto f = [&] {

@@ -1,4 +1,4 @@
-// The one file that pays for Kokkos Kernels's sparse headers.
+// Kokkos Kernels's sparse headers are slow to compile, so only this file includes them.
 
 #include <KokkosSparse_CrsMatrix.hpp>
 

@@ -144,7 +144,7 @@ TYPED_TEST(Derivatives, ExistAtTheIdentity) {
   }
 }
 
-TYPED_TEST(Derivatives, AnEarlierStateHasItsOwnAndIgnoresRbarsLowerPart) {
+TYPED_TEST(Derivatives, WorkOnAnEarlierStateAndIgnoreRbarsLowerPart) {
   const Dense A = this->random.gaussian(9, 7);
   const auto Qbar = this->upload(this->random.gaussian(9, 4));
   const Dense Rbar = upper(this->random.gaussian(4, 4));

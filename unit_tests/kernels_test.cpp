@@ -56,7 +56,7 @@ TYPED_TEST(Kernels, GaussianEntriesDependOnTheirPositionAlone) {
   EXPECT_TRUE(close(adjoint(G) * G, 2001.0 * identity(50), 1.1 * std::sqrt(51 / 2001.0)));
 }
 
-TYPED_TEST(Kernels, TheSketchIsAProductWithFourSignsARow) {
+TYPED_TEST(Kernels, TheSketchIsAProductWithFourSignsInEachRow) {
   auto& kernels = this->ctx.backend().template kernels<typename TestFixture::Scalar>();
   const auto sketch = [&](const auto& A, Index width) {
     const auto Y = this->poisoned(A.extent(0), width);
@@ -113,7 +113,7 @@ TYPED_TEST(Kernels, OnePassGivesTwoSketchesAndTheNorm) {
 
 using DeviceKernels = Typed<On<Kokkos::complex<float>, Host>>;
 
-TEST_F(DeviceKernels, TheGatherGivesTheBitsOfTheScatter) {
+TEST_F(DeviceKernels, TheGatherAndTheScatterAgreeBitForBit) {
   detail::Scratch& scratch = ctx.backend().scratch();
   for (const auto& [m, n, width] :
        {std::array<Index, 3>{1, 1, 4}, {31, 5, 40}, {33, 900, 12}, {200, 300, 400}}) {

@@ -36,7 +36,7 @@ TEST_F(MatrixMarket, SymmetriesAreMirroredWithTheDiagonalOnce) {
             from_rows({{1, 1}, {1, 0}}));
 }
 
-TEST_F(MatrixMarket, AFileAsPeopleSaveItIsTheSameMatrix) {
+TEST_F(MatrixMarket, CommonFormattingVariantsGiveTheSameMatrix) {
   for (const std::string& text :
        {mtx("array real general\n1 2\n1.5\n-20\n"), mtx("array real general\n1 2\n1.5\n-20"),
         mtx("array real general\r\n% a note\r\n1 2\r\n1.5\r\n-20\r\n"),
@@ -85,7 +85,7 @@ TEST_F(MatrixMarket, EveryCutInTheLastNumberOfAFixedFormatIsRefused) {
   }
 }
 
-TEST_F(MatrixMarket, ACutNumberIsNamedAndANewlineVouchesForIt) {
+TEST_F(MatrixMarket, ATruncatedNumberIsReportedUnlessANewlineFollows) {
   for (const std::string& text :
        {column({"9.8765432e-12", "2.3456789e-11", "1.2345678"}),
         column({"0.25", "1.2345678e-07", "3.5e-1"}), column({"0.25", "1.2345678", "3."})}) {
@@ -108,7 +108,7 @@ TEST_F(MatrixMarket, AWholeFileNeedsNoLastNewline) {
   }
 }
 
-TEST_F(MatrixMarket, ShortestNumbersAreNotTakenForCutOnes) {
+TEST_F(MatrixMarket, ShortestFormNumbersAreNotMistakenForTruncatedOnes) {
   Generator generator(false, 9);
   for (int trial = 0; trial < 1000; ++trial) {
     const double scale = std::pow(10.0, generator.integer(-14, 14));

@@ -38,7 +38,7 @@ auto within(Fixture& fixture, std::size_t limit, const Body& call) {
   return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access)
 }
 
-TYPED_TEST(MemoryLimit, NoCallPassesIt) {
+TYPED_TEST(MemoryLimit, NoCallExceedsIt) {
   int stopped = 0;
   const int count = trials() / 4;
   for (int trial = 0; trial < count; ++trial) {
@@ -85,7 +85,7 @@ TYPED_TEST(MemoryLimit, NoCallPassesIt) {
   EXPECT_LT(stopped, count);
 }
 
-TYPED_TEST(MemoryLimit, ItSaysWhatWouldDo) {
+TYPED_TEST(MemoryLimit, AResultReportsTheRankAndMemoryNeeded) {
   const Dense G = this->random.gaussian(20000, 1);
   const auto A = as_sparse(RANGEHOLDER_FIXTURE, generate(20000, 200, [&](Index i, Index j) {
                              return i % 200 == j ? G(i, 0) * std::pow(0.96, j) : 0;
@@ -115,7 +115,7 @@ TYPED_TEST(MemoryLimit, ItSaysWhatWouldDo) {
   EXPECT_EQ(qb(this->ctx, A, rank(7), options).status(), Status::max_rank);
 }
 
-// The limit that a call asks for is what decides whether it may start, so it must be near its use.
+// A call starts only if its estimate of memory fits the limit, so that must be near its real use.
 TYPED_TEST(MemoryLimit, ALowRankOfALongTableAsksForAboutWhatItUses) {
   for (const Index n : {6, 70, 100}) {
     const auto A = this->upload(this->random.of_rank(20000, n, 2));

@@ -89,7 +89,7 @@ TEST_F(Npy, TheHeaderWrittenIsNumpys) {
             npy(text + std::string(117 - text.size(), ' '), ""));
 }
 
-TEST_F(Npy, WhatIsNoMatrixIsRefused) {
+TEST_F(Npy, AFileThatIsNotAMatrixIsRefused) {
   const std::string data = bytes_of<double>({0, 1, 2, 3, 4, 5});
   const std::string whole = npy(dictionary("<f8"), data);
   const std::vector<std::pair<std::string, std::string>> files = {

@@ -23,7 +23,7 @@ TYPED_TEST(Operators, QbOfAnyFormIsTheProjection) {
                           this->random.gaussian(200, 100), relative(100 * this->eps))));
 }
 
-TYPED_TEST(Operators, AHugeSparseMatrixCostsWhatItsEntriesAndRankDo) {
+TYPED_TEST(Operators, TheCostOfAHugeSparseMatrixDependsOnItsEntriesAndRank) {
   using Fixture = Typed<TypeParam>;
   constexpr int n = 70000;
   std::vector<int> offsets(n + 1, 0);
@@ -157,7 +157,7 @@ TYPED_TEST(Operators, AFaultyOperatorIsRefused) {
   }
 }
 
-/// Its adjoint is too large by a share that is too small to be refused, as a badly rounded one is.
+/// Its adjoint is slightly too large, as if badly rounded, but not by enough to be refused.
 template <class Fixture>
 struct InflatedAdjoint : WithNorm<Fixture> {
   explicit InflatedAdjoint(const Dense& matrix)

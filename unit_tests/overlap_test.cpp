@@ -64,7 +64,7 @@ TEST_F(Overlap, EveryOrderThatTheFencesAllowGivesTheSameBits) {
   EXPECT_EQ(tally.orders, 20 * 20);
 }
 
-TEST_F(Overlap, TheOtherChoicesHaveOneOrder) {
+TEST_F(Overlap, TheOtherPanelChoicesAllowOnlyOneOrder) {
   for (const Panel panel : {Panel::device, Panel::host}) {
     const Tally tally = try_every_order(panel, "");
     EXPECT_EQ(tally.wrong, 0);
@@ -74,7 +74,7 @@ TEST_F(Overlap, TheOtherChoicesHaveOneOrder) {
 
 TEST_F(Overlap, EachFenceOfTheScheduleIsNeeded) {
   std::set<std::string> fences = try_every_order(Panel::host_overlapped, "", 2).fences;
-  // These two guard memory that would be gone before the work ran.
+  // These two fences keep memory from being freed before the work on it has run.
   fences.erase("a number for the host");
   fences.erase("the results");
   EXPECT_EQ(fences.size(), 3);

@@ -62,7 +62,7 @@ TYPED_TEST(Providers, GemmTakesEveryOperationAndLeadingDimension) {
   }
 }
 
-TYPED_TEST(Providers, APanelGivesReflectorsAndTheirT) {
+TYPED_TEST(Providers, APanelGivesReflectorsAndTheirTriangularFactor) {
   auto& provider = this->ctx.backend().template provider<typename TestFixture::Scalar>();
   const Dense G = this->random.gaussian(50, 3);
   const int far = this->single ? 90 : 900;
@@ -82,7 +82,7 @@ TYPED_TEST(Providers, APanelGivesReflectorsAndTheirT) {
         generate(m, n, [&](Index i, Index j) { return i > j ? Y(i, j) : Complex(i == j); });
     const Dense R = generate(n, n, [&](Index i, Index j) { return i <= j ? Y(i, j) : 0; });
     const Dense Q = columns(identity(m), 0, n) - V * (t.contents() * adjoint(block(V, 0, 0, n, n)));
-    // Sums of equal terms round as sqrt(m).
+    // The rounding error of a sum of equal terms grows as sqrt(m).
     const double allowance = made == Dense(m, n, 1) ? std::sqrt(m) : 1;
     EXPECT_TRUE(is_qr(Q, R, A, Gauge::raw, allowance * this->eps));
   }

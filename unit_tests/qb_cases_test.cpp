@@ -86,7 +86,8 @@ TYPED_TEST(QbCases, AFixedRankOfATallMatrixReportsAUsefulError) {
   EXPECT_LE(o.error, 100 * this->eps);
 }
 
-// The constant part rounds badly, and the spikes put the error where subtraction is last trusted.
+// The constant part rounds badly, and the spikes put the error at the smallest level at which
+// subtracting norms is trusted.
 TYPED_TEST(QbCases, SubtractionIsNotFooledByNearlyConstantData) {
   for (const Index m : {250, 1000, 6000}) {
     const double edge = std::sqrt(40 * std::sqrt(m) * this->eps);
@@ -134,7 +135,7 @@ TYPED_TEST(QbCases, ScaleDoesNotChangeTheRank) {
   }
 }
 
-TYPED_TEST(QbCases, SubnormalEntriesLimitTheAccuracyHonestly) {
+TYPED_TEST(QbCases, SubnormalEntriesLimitTheAccuracyAndThatIsReported) {
   const Dense A = times_power_of_two(this->random.decay(120, 100), this->single ? -132 : -1057);
   for (const Finder finder : every_finder) {
     EXPECT_TRUE(good(this->run(finder, A, relative(0.1))));
@@ -191,7 +192,7 @@ TYPED_TEST(QbCases, TheMethodFollowsTheShapeAndTheRank) {
   EXPECT_THAT([&] { qb_in_place(this->ctx, A, rank(2), direct); }, throws<Unsupported>("direct"));
 }
 
-TYPED_TEST(QbCases, TheDirectMethodEndsAsTheOthersDo) {
+TYPED_TEST(QbCases, TheDirectMethodReportsTheSameStatusesAsTheOthers) {
   const Dense A = this->random.decay(300, 160);
   EXPECT_EQ(this->run(Finder::direct, A, relative(2e-3)).rank(), 22);
   EXPECT_TRUE(good(this->run(Finder::direct, A, relative(100 * this->eps))));
@@ -238,7 +239,7 @@ TYPED_TEST(QbCases, ARankOverHalfIsFound) {
   }
 }
 
-TYPED_TEST(QbCases, AFlatSpectrumNeedsItsShareOfTheColumns) {
+TYPED_TEST(QbCases, AFlatSpectrumNeedsAProportionalRank) {
   const Dense A = this->random.orthonormal(200, 100);
   Options capped;
   capped.max_rank = 20;
@@ -300,7 +301,7 @@ TYPED_TEST(QbCases, ASparseSketchFindsAFewLargeColumnsThatComeLast) {
   }
 }
 
-TYPED_TEST(QbCases, ADiagonalMatrixOutlastsItsFirstSketch) {
+TYPED_TEST(QbCases, ADiagonalMatrixNeedsMoreThanOneSketch) {
   const Dense A = generate(800, 800, [](Index i, Index j) { return i == j && i % 10 < 3 ? 1 : 0; });
   Options options;
   options.sketch = Sketch::sparse_sign;

@@ -192,7 +192,7 @@ TYPED_TEST(QbInterface, TheCallbackSeesEachBlockAndCanStop) {
   }
 }
 
-TYPED_TEST(QbInterface, ASeedFixesTheBits) {
+TYPED_TEST(QbInterface, TheSameSeedGivesTheSameBits) {
   const Dense A = this->random.decay(300, 260);
   for (const Finder finder : every_finder) {
     for (const Sketch sketch : {Sketch::gaussian, Sketch::sparse_sign}) {
@@ -210,7 +210,7 @@ TYPED_TEST(QbInterface, ASeedFixesTheBits) {
   }
 }
 
-TYPED_TEST(QbInterface, EveryPanelChoiceKeepsThePromise) {
+TYPED_TEST(QbInterface, EveryPanelChoiceMeetsTheTarget) {
   const Dense steep = this->random.decay(150, 120);
   const Dense tall = this->random.gaussian(150, 70);
   Options options;

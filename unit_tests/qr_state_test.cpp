@@ -63,7 +63,7 @@ TYPED_TEST(QrState, AnyRangeOfRIsRead) {
   EXPECT_THAT([&] { qr.r_columns(this->ctx, 3, 10); }, throws<InvalidArgument>("end = 10"));
 }
 
-TYPED_TEST(QrState, AnEarlierStateOutlastsWhateverFollows) {
+TYPED_TEST(QrState, AnEarlierStateIsUnchangedByLaterCalls) {
   const Dense A = this->rounded(this->random.gaussian(140, 150));
   const Dense other = this->rounded(this->random.gaussian(140, 20));
   for (const Index n : {0, 5, 128, 135, 145}) {

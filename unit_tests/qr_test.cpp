@@ -21,7 +21,7 @@ TYPED_TEST(Qr, ZerosGiveAZeroRAndAnOrthonormalQ) {
   EXPECT_EQ(download(qr.r(this->ctx, Gauge::positive_diagonal)), Dense(4, 4));
 }
 
-TYPED_TEST(Qr, AppendingGivesTheFactorsOfOneShot) {
+TYPED_TEST(Qr, AppendingGivesTheSameFactorsAsFactoringAtOnce) {
   const Dense A = this->random.gaussian(30, 12);
   const auto whole = householder_qr(this->ctx, this->upload(A));
   auto parts = householder_qr(this->ctx, this->upload(columns(A, 0, 5)));
@@ -37,7 +37,7 @@ TYPED_TEST(Qr, AppendingGivesTheFactorsOfOneShot) {
       close(download(parts.q_columns(this->ctx, 4, 10, gauge)), columns(Q, 4, 10), tolerance));
 }
 
-TYPED_TEST(Qr, DependentColumnsAndPassingSquareKeepItExact) {
+TYPED_TEST(Qr, StaysAccurateWithDependentColumnsAndMoreColumnsThanRows) {
   Dense A = this->rounded(this->random.gaussian(10, 3));
   auto qr = householder_qr(this->ctx, this->upload(A));
   const Dense near_copy = columns(A, 0, 1) + 10 * this->eps * this->random.gaussian(10, 1);
@@ -122,7 +122,7 @@ TYPED_TEST(Qr, ARefusedCallLeavesTheStateAsItWas) {
   EXPECT_TRUE(factors(*this, qr, beside(A, A)));
 }
 
-TYPED_TEST(Qr, ACloneGoesItsOwnWay) {
+TYPED_TEST(Qr, ACloneIsIndependent) {
   const Dense A = this->rounded(this->random.gaussian(20, 9));
   auto qr = householder_qr(this->ctx, this->upload(columns(A, 0, 4)));
   qr.append_columns(this->ctx, this->upload(columns(A, 4, 5)));

@@ -65,7 +65,7 @@ TYPED_TEST(StructureCases, AColumnOfFillValuesCentresToZero) {
   }
 }
 
-TYPED_TEST(StructureCases, AConstantTableIsAllMean) {
+TYPED_TEST(StructureCases, AConstantTableCentresToZero) {
   for (const Dense& A : {Dense(70806, 8, 1), Dense(7513, 5, 1), Dense(999, 3, 0.1),
                          Dense(30000, 2, this->single ? 1e-35 : 1e-306),
                          Dense(30000, 2, this->single ? 1e37 : 1e307)}) {
@@ -93,7 +93,7 @@ TYPED_TEST(StructureCases, ATableOfMostlyOnesIsCentred) {
   }
 }
 
-TYPED_TEST(StructureCases, LargeMeansCostNoDigits) {
+TYPED_TEST(StructureCases, LargeMeansLoseNoDigits) {
   const double offset = this->single ? 11000 : 6e12;
   const Dense A =
       generate(60000, 3, [&](Index, Index) { return offset + 2 * this->random.uniform() - 1; });

@@ -73,7 +73,7 @@ TYPED_TEST(SvdCases, AnExactRankIsFoundExactly) {
   }
 }
 
-TYPED_TEST(SvdCases, AMissedTargetPassesThrough) {
+TYPED_TEST(SvdCases, AMissedTargetIsReported) {
   const Dense flat = this->random.orthonormal(200, 100);
   Options capped;
   capped.max_rank = 20;

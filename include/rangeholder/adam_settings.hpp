@@ -6,7 +6,7 @@
 
 namespace rangeholder {
 
-/// Where the basis P stands beside an m x n gradient G.
+/// The side of an m x n gradient G on which the basis P multiplies it.
 enum class BasisSide {
   shorter,  ///< `left` if m <= n, and else `right`.
   left,     ///< P is m x r, and the projection is P^T G.
@@ -26,7 +26,7 @@ enum class Moments {
   reset,  ///< They start again from zero.
 };
 
-/// Any of these may change between steps, but for `side`, which the first step fixes.
+/// Any of these may change between steps, except `side`, which the first step fixes.
 struct AdamSettings {
   double learning_rate = 1e-3;
   double beta1 = 0.9;

@@ -24,7 +24,7 @@ constexpr bool is_compiled_space =
 
 }  // namespace detail
 
-/// What does the dense linear algebra.
+/// The library that does the dense linear algebra.
 enum class Provider {
   automatic,  ///< BLAS and LAPACK on a host space, cuBLAS and cuSOLVER on CUDA, else `portable`.
   portable,   ///< Kokkos Kernels and our own Kokkos code. It is slower, and runs anywhere.
@@ -32,8 +32,8 @@ enum class Provider {
 
 /// Vendor handles and scratch memory for one execution space instance.
 ///
-/// Keep one for many calls: a warm call allocates only its results. One thread uses it at a time,
-/// and it must be destroyed before `Kokkos::finalize`.
+/// Keep one for many calls: once its scratch has grown, a call allocates only its results. One
+/// thread uses it at a time, and it must be destroyed before `Kokkos::finalize`.
 template <class Exec = Kokkos::DefaultExecutionSpace>
 class Context {
   static_assert(detail::is_compiled_space<Exec>,

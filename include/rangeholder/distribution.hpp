@@ -26,7 +26,7 @@ class Distribution {
   bool shards_rows() const { return rows_; }
   bool shards_columns() const { return columns_; }
 
-  /// That of the adjoint of the same shards.
+  /// The distribution of A^H, with the same shards.
   Distribution transposed() const { return {processes_, columns_, rows_}; }
 
   /// For the library's own use. It is null on one process.

@@ -4,7 +4,7 @@
 
 namespace rangeholder {
 
-/// The base of all that the library throws. Messages name the call, the argument and its value.
+/// The base of the library's exceptions. Messages name the call, the argument and its value.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -22,7 +22,7 @@ class NonFiniteInput : public Error {
   using Error::Error;
 };
 
-/// Columns that had to be independent are not, to working precision.
+/// Columns that must be independent are linearly dependent to working precision.
 class SingularMatrix : public Error {
  public:
   using Error::Error;

@@ -19,15 +19,15 @@ HouseholderQr<Scalar, Exec> householder_qr_from_factors(Context<Exec>& ctx,
 /// The factorisation of Q R, for any m x s matrix Q and an upper trapezoidal s x n matrix R with
 /// s <= min(m, n), in O((m + n) k^2) operations. The product is never formed.
 ///
-/// Waits for the context's instance. An entry below R's diagonal that is not exactly zero is an
-/// InvalidArgument, and a NaN or an infinity a NonFiniteInput.
+/// Waits for the context's instance. Throws InvalidArgument for a nonzero entry below R's diagonal,
+/// and NonFiniteInput for a NaN or an infinity.
 template <class Exec, class ViewQ, class ViewR, class Scalar = detail::ScalarOf<ViewQ>>
 HouseholderQr<Scalar, Exec> householder_qr_from_factors(Context<Exec>& ctx, const ViewQ& Q,
                                                         const ViewR& R) {
   return householder_qr_from_factors(ctx, Distribution(), Q, R);
 }
 
-/// Fills dA = dQ R + Q triu(dR): the tangent of that state, for `HouseholderQr::jvp`. It takes
+/// Fills dA = dQ R + Q triu(dR): the tangent of the product Q R, for `HouseholderQr::jvp`. It takes
 /// 4 m s n operations, waits, and throws for a wrong shape, a NaN or an infinity.
 template <class Exec, class ViewQ, class ViewR, class InQ, class InR, class Out>
 void from_factors_jvp(Context<Exec>& ctx, const ViewQ& Q, const ViewR& R, const InQ& dQ,
@@ -48,8 +48,8 @@ Matrix<Scalar, Exec> from_factors_jvp(Context<Exec>& ctx, const ViewQ& Q, const 
   return dA;
 }
 
-/// Fills Qbar = Abar R^H and Rbar = triu(Q^H Abar), for an Abar from `HouseholderQr::vjp`,
-/// likewise.
+/// Fills Qbar = Abar R^H and Rbar = triu(Q^H Abar), for an Abar from `HouseholderQr::vjp`. It
+/// costs, waits and throws as `from_factors_jvp` does.
 template <class Exec, class ViewQ, class ViewR, class In, class OutQ, class OutR>
 void from_factors_vjp(Context<Exec>& ctx, const ViewQ& Q, const ViewR& R, const In& Abar,
                       const OutQ& Qbar, const OutR& Rbar) {

@@ -21,7 +21,7 @@ class HouseholderQr {
   /// For the library's own use; call `householder_qr`.
   explicit HouseholderQr(detail::CompactQr<Scalar> state) : state_(std::move(state)) {}
 
-  /// Of the whole matrix. If it is sharded, any matrix of m rows has only this process's.
+  /// The shape of the whole matrix. If it is sharded, m-row matrices hold only this process's rows.
   Index rows() const { return state_.rows(); }
   Index cols() const { return state_.cols(); }
 
@@ -39,14 +39,15 @@ class HouseholderQr {
   void truncate(Index cols) { state_.truncate(cols); }
   void clear() { state_.truncate(0); }
 
-  /// Makes room for `cols` columns in all. Warm appends up to there allocate nothing.
+  /// Makes room for `cols` columns in all. Appends up to that size allocate nothing, once the
+  /// context's scratch has grown.
   template <class E>
   void reserve(Context<E>& ctx, Index cols) {
     state_.reserve(detail::backend_for<Exec>(ctx), cols);
   }
 
   /// Makes this the factorisation of [A, block], for an m x p block, in O(m p (k + p)) operations.
-  /// Old columns are not touched. If it throws, NonFiniteInput included, nothing has changed.
+  /// Old columns are not touched. If it throws, even for a NaN, nothing has changed.
   template <class E, class View>
   void append_columns(Context<E>& ctx, const View& block) {
     together(ctx, [&] {
@@ -112,7 +113,7 @@ class HouseholderQr {
     });
   }
 
-  /// C = Q^H C, likewise.
+  /// C = Q^H C in place, at the same cost.
   template <class E, class View>
   void apply_full_qh(Context<E>& ctx, const View& C, Gauge gauge = Gauge::raw) const {
     together(ctx, [&] {
@@ -140,8 +141,8 @@ class HouseholderQr {
     });
   }
 
-  /// Fills the changes of Q[:, start:end] and of R for the change dA of the whole m x n matrix, in
-  /// O(m k n) operations. Throws SingularMatrix if A's first k columns are dependent.
+  /// Fills the derivatives of Q[:, start:end] and of R in the direction dA of the whole m x n
+  /// matrix, in O(m k n) operations. Throws SingularMatrix if A's first k columns are dependent.
   template <class E, class In, class OutQ, class OutR>
   void jvp(Context<E>& ctx, const In& dA, Index start, Index end, const OutQ& dQ, const OutR& dR,
            Gauge gauge = Gauge::raw) const {

@@ -5,10 +5,10 @@
 
 namespace rangeholder {
 
-/// All that a LowRankAdam remembers, but for its target and settings.
+/// The complete state of a LowRankAdam, apart from its target and settings.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
 struct AdamState {
-  Index rows = 0;  ///< Of the weights that this process passes.
+  Index rows = 0;  ///< The shape of the weights that this process passes.
   Index cols = 0;
   BasisSide side = BasisSide::shorter;  ///< `left` or `right` after the first step.
   AdamCounts counts;
@@ -19,8 +19,8 @@ struct AdamState {
 };
 
 /// AdamW for one m x n matrix of weights, with its moments in a subspace of the gradients, as in
-/// GaLore (Zhao et al., 2024). The subspace's rank r follows a target, and the state takes
-/// r (min(m, n) + 2 max(m, n)) numbers in place of 2 m n.
+/// GaLore (Zhao et al., 2024). The subspace's rank r is chosen to meet a target, and the state
+/// takes r (min(m, n) + 2 max(m, n)) numbers in place of 2 m n.
 ///
 /// With a Distribution, which must be by rows, W and G are this process's rows, and `step` and
 /// `restore` are collective.
@@ -39,14 +39,14 @@ class LowRankAdam {
   Index rank() const { return projector().rank(); }
   AdamCounts counts() const { return moments_.counts; }
 
-  /// What this process holds for the basis and the moments.
+  /// The bytes that this process holds for the basis and the moments.
   std::size_t state_bytes() const {
     return (projector().basis().size() + 2 * moments_.M.ref.rows() * moments_.M.ref.cols()) *
            sizeof(Scalar);
   }
 
   /// Whether the next step will look for a new basis. A gradient that is zero, or needs no rank at
-  /// all, puts that off to the step after.
+  /// all, postpones that by one step.
   bool refresh_is_due() const { return moments_.refresh_is_due(settings_, rank()); }
 
   /// Updates W from its gradient G, in 4 m n r operations and a `Projector::update` if a refresh is
@@ -80,9 +80,8 @@ class LowRankAdam {
             copied(moments_.V.ref)};
   }
 
-  /// Takes a copy of a state. With the same target and settings, the steps that follow have the
-  /// very bits of an unbroken run. It waits, and throws as `step` does for a state that cannot be
-  /// right.
+  /// Takes a copy of a state. With the same target and settings, the steps that follow match an
+  /// uninterrupted run bit for bit. It waits, and throws as `step` does if the state is invalid.
   template <class E>
   void restore(Context<E>& ctx, const State& state) {
     moments_.restore(detail::backend_for<Exec>(ctx), projector_.basis_maker(ctx),
@@ -92,7 +91,7 @@ class LowRankAdam {
                      detail::input<Scalar, E>(state.second_moment));
   }
 
-  /// A copy that steps on its own. It does not wait.
+  /// An independent copy. It does not wait.
   template <class E>
   LowRankAdam clone(Context<E>& ctx) const {
     LowRankAdam copy(projector_.erased_.target, settings_);

@@ -1,9 +1,9 @@
 #pragma once
 
 // `qb` and `svd` take an operator wherever they take a View: any type with `scalar_type`, `rows()`,
-// `cols()`, and const members `apply(ctx, X, Y)` and `apply_adjoint(ctx, X, Y)` that overwrite Y.
-// X and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is optional, and if
-// it is there must be as right as a plain loop over the entries would make it.
+// `cols()`, and const members `apply(ctx, X, Y)` and `apply_adjoint(ctx, X, Y)` that overwrite Y. X
+// and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is optional. If it is
+// provided, it must be as accurate as a plain loop over the entries.
 
 #include <rangeholder/detail/centering.hpp>
 #include <rangeholder/detail/collective.hpp>
@@ -12,7 +12,7 @@
 
 namespace rangeholder {
 
-/// A^H, for a View or an operator A, of which it keeps a copy: for a View, a shared one.
+/// A^H, for a View or an operator A. It keeps a copy of A, which for a View shares the entries.
 template <class A>
 class Adjoint : public detail::OperatorBase<Adjoint<A>, detail::Entry<A>> {
  public:
@@ -79,9 +79,10 @@ Centered<A, Exec> centered(Context<Exec>& ctx, const Distribution& distribution,
       ctx.backend(), distribution.shards_rows() ? distribution.processes() : nullptr, make);
 }
 
-/// A View or a sparse matrix keeps all its digits, however large the means are. The products of any
-/// other operator round at the size of A, so its tightest tolerance rises with the means. This
-/// waits for the context's instance.
+/// Returns A with its column means subtracted. A View or a sparse matrix loses no digits, however
+/// large the means are. For any other operator the rounding error scales with the norm before
+/// centring, so large means raise the tightest tolerance that can be met. This waits for the
+/// context's instance.
 template <class Exec, class A>
 Centered<A, Exec> centered(Context<Exec>& ctx, A a) {
   return centered(ctx, Distribution(), std::move(a));

@@ -10,19 +10,20 @@
 
 namespace rangeholder {
 
-/// The random matrix that samples the range of A. It affects time and rank, never the promise.
+/// The random matrix that samples the range of A. It affects time and rank, never the error
+/// guarantee.
 enum class Sketch {
   automatic,    ///< Whichever is cheaper for the shape.
   gaussian,     ///< Dense: a matrix product for every block.
   sparse_sign,  ///< Four entries of +1 or -1 a row: one pass over A, whatever the width.
 };
 
-/// Where deflating factors each panel. The host choices move panels of samples to the host.
+/// Where Method::deflating factors each panel. The host choices move panels of samples to the host.
 enum class Panel {
   automatic,        ///< `device`, which has been the fastest wherever it was measured.
   device,           ///< In the context's own execution space.
   host,             ///< By LAPACK, while the device waits.
-  host_overlapped,  ///< By LAPACK, while the device applies the panel before.
+  host_overlapped,  ///< By LAPACK, while the device applies the previous panel.
 };
 
 /// The state of a range finder after a block.
@@ -34,8 +35,8 @@ struct Progress {
 struct Options {
   /// The result has at most this rank.
   Index max_rank = std::numeric_limits<Index>::max();
-  /// Products with A^H and A that sharpen the basis and lower the rank. Unset, the range finders
-  /// take none, and `svd` chooses from the decay seen.
+  /// Products with A^H and A that sharpen the basis and lower the rank. If it is unset, the range
+  /// finders take none, and `svd` chooses from the decay seen.
   std::optional<int> power_iterations;
   /// Columns added in each step; 0 chooses them from the decay seen.
   Index block_size = 0;
@@ -46,7 +47,7 @@ struct Options {
   /// Called on the calling thread after each block. Return false to stop.
   std::function<bool(Progress)> on_block;
   /// The most bytes that a call may use on this process, for its result and scratch but not for A.
-  /// Unset, it is four fifths of what the memory space has free.
+  /// The default is four fifths of what the memory space has free.
   std::optional<std::size_t> memory_limit{};
   Method method = Method::automatic;
 };

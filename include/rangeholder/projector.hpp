@@ -12,8 +12,8 @@ namespace rangeholder {
 template <class Scalar, class Exec>
 class LowRankAdam;
 
-/// An orthonormal basis P for one side of a stream of m x n gradients, whose rank r follows a
-/// target. A projection is r x n with the basis on the left, and m x r on the right.
+/// An orthonormal basis P for one side of a stream of m x n gradients, whose rank r is chosen to
+/// meet a target. A projection is r x n with the basis on the left, and m x r on the right.
 ///
 /// Gradients are real, and are not copied in either layout. A wrong shape throws InvalidArgument,
 /// as does projecting before the first basis, and a call that throws changes nothing. Only `update`
@@ -90,7 +90,8 @@ class Projector {
     });
   }
 
-  /// W = beta W + alpha P R, or alpha R P^T, likewise. If beta is 0, W is not read.
+  /// W = beta W + alpha P R, or beta W + alpha R P^T, at the cost of `project`. If beta is 0, W is
+  /// not read.
   template <class E, class In, class Out>
   void project_back(Context<E>& ctx, const In& R, const Out& W, double alpha = 1,
                     double beta = 0) const {
@@ -111,8 +112,8 @@ class Projector {
   }
 
   /// Carries Adam's moments from the basis before the last change to this one, by the rule of
-  /// Robert et al. (LDAdam, 2025), in 4 r r_old operations for each row or column. With
-  /// C = P^T P_old, and m and v the moments over their corrections,
+  /// Robert et al. (LDAdam, 2025), in 4 r r_old operations for each row or column. With C = P^T
+  /// P_old, and m and v the moments divided by their bias corrections,
   ///
   ///     M_new = C M,    V_new = corrections.second |(C o C) (v - m o m) + (C m) o (C m)|.
   ///

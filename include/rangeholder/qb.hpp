@@ -14,7 +14,8 @@ namespace rangeholder {
 /// A ~ Q B, where Q is m x r with orthonormal columns and B = Q^H A is r x n.
 ///
 /// Q is kept as Householder reflectors. No member waits for the context's instance, and a wrong
-/// shape throws InvalidArgument. BView is the default but after `qb_in_place` on another layout.
+/// shape throws InvalidArgument. BView differs from its default only after `qb_in_place` on another
+/// layout.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace,
           class BView = Matrix<Scalar, Exec>>
 class Qb : public detail::SummaryMembers<Qb<Scalar, Exec, BView>> {
@@ -22,7 +23,8 @@ class Qb : public detail::SummaryMembers<Qb<Scalar, Exec, BView>> {
   /// For the library's own use; call `qb` or `qb_in_place`.
   Qb(detail::Range<Scalar> range, BView B) : range_(std::move(range)), B_(std::move(B)) {}
 
-  /// Of the whole matrix. If it is sharded, Q has only this process's rows, or B its columns.
+  /// The shape of the whole matrix. If it is sharded, only Q's local rows or B's local columns are
+  /// held here.
   Index rows() const { return range_.basis.rows(); }
   Index cols() const { return range_.cols.size; }
   Index rank() const { return range_.basis.size(); }
@@ -53,16 +55,16 @@ class Qb : public detail::SummaryMembers<Qb<Scalar, Exec, BView>> {
                    detail::output<Scalar, E>(Y));
   }
 
-  /// Y = Q^H X, for X of m x p and Y of r x p, likewise.
+  /// Y = Q^H X, for X of m x p and Y of r x p, at the same cost. They too may overlap.
   template <class E, class In, class Out>
   void apply_qh(Context<E>& ctx, const In& X, const Out& Y) const {
     range_.apply_qh(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(X),
                     detail::output<Scalar, E>(Y));
   }
 
-  /// Goes on to another target for the same A, a View or an operator, from the columns and the rows
-  /// of B already found. Views handed out earlier keep their values. It waits and throws as `qb`
-  /// does, and if it throws, nothing has changed.
+  /// Continues to another target for the same A, a View or an operator, reusing the columns of Q
+  /// and the rows of B already found. Views handed out earlier keep their values. It waits and
+  /// throws as `qb` does, and if it throws, nothing has changed.
   template <class E, class A>
   void refine(Context<E>& ctx, const A& a, const Target& target, const Options& options = {}) {
     static_assert(std::is_same_v<BView, Matrix<Scalar, Exec>>,
@@ -112,7 +114,7 @@ auto qb(Context<Exec>& ctx, const Distribution& distribution, const A& a, const 
   const auto shard = detail::operand(ctx, distribution.processes(), a);
   Matrix<Scalar, Exec> B;
   const auto make_b = [&](Index r) {
-    B = {};  // An earlier try goes first, so that the two are never held together.
+    B = {};  // Free any earlier attempt first, so that the two are never held together.
     B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", r, shard.cols.size);
     return detail::output<Scalar, Exec>(B);
   };
@@ -131,8 +133,8 @@ auto qb(Context<Exec>& ctx, const A& a, const Target& target, const Options& opt
   return qb(ctx, Distribution(), a, target, options);
 }
 
-/// `qb_in_place` of a matrix of which A is this process's shard. By rows, no shard need have room
-/// for B, so every process gets a copy of its own.
+/// `qb_in_place` of a matrix of which A is this process's shard. When sharded by rows, a shard may
+/// be too short to hold B, so every process gets a copy of its own.
 template <class Exec, class View>
 auto qb_in_place(Context<Exec>& ctx, const Distribution& distribution, const View& A,
                  const Target& target, const Options& options = {}) {
@@ -165,8 +167,8 @@ auto qb_in_place(Context<Exec>& ctx, const Distribution& distribution, const Vie
 /// As `qb`, but overwrites A, in 4 m n r operations. Q's reflectors take m x r more entries.
 ///
 /// The result's `b()` is the top rows of A, in A's layout; the rows below hold no useful values.
-/// Input is checked before A is changed, and the spectral norm is Unsupported. A View of rank 1 has
-/// no room to save, and goes to `qb`.
+/// Input is checked before A is changed, and the spectral norm is Unsupported. A View of rank 1
+/// would save no memory, so it is passed to `qb`.
 template <class Exec, class View>
 auto qb_in_place(Context<Exec>& ctx, const View& A, const Target& target,
                  const Options& options = {}) {

@@ -52,9 +52,9 @@ void check_sparse_arrays(Index rows, Index cols, Index offsets, Index columns, I
 /// The rows x cols matrix whose row i has values(p) in columns(p), for p from offsets(i) up to
 /// offsets(i + 1). A row may be in any order, and repeated columns are summed.
 ///
-/// It copies the matrix twice, once as its adjoint, so later changes to the arrays are not seen.
-/// A product costs two operations an entry and a column. Waits for the context's instance. Throws
-/// InvalidArgument for a wrong index, and NonFiniteInput for a NaN or an infinity.
+/// It copies the matrix twice, once as its adjoint, so later changes to the arrays are not seen. A
+/// product costs two operations for each entry and each column of X. Waits for the context's
+/// instance. Throws InvalidArgument for a wrong index, and NonFiniteInput for a NaN or an infinity.
 template <class Exec, class Offsets, class Columns, class Values>
 Sparse<detail::ScalarOf<Values>, Exec> sparse(Context<Exec>& ctx, Index rows, Index cols,
                                               const Offsets& offsets, const Columns& columns,

@@ -24,10 +24,10 @@ struct SvdSummary : Summary {
 template <class Scalar>
 struct SvdCall {
   Request<Scalar> request;
-  /// Gives the storage for a result of some rank, in place of any that it gave before.
+  /// Returns the storage for a result of a given rank, replacing any earlier storage.
   std::function<SvdStorage<Scalar>(Index rank)> make_storage;
 
-  /// It is in src/factorizations/svd.cpp.
+  /// Defined in src/factorizations/svd.cpp.
   SvdSummary run(Backend& backend) const;
 };
 
@@ -52,7 +52,7 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
   Svd& operator=(Svd&&) noexcept = default;
   ~Svd() = default;
 
-  /// Of the whole matrix. If it is sharded, U or V has only this process's rows.
+  /// The shape of the whole matrix. If it is sharded, U or V has only this process's rows.
   Index rows() const { return summary_.rows; }
   Index cols() const { return summary_.cols; }
   Index rank() const { return static_cast<Index>(S_.extent(0)); }
@@ -101,7 +101,7 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
   typename Svd<Scalar, Exec>::Values S;
   Matrix<Scalar, Exec> V;
   const auto make_storage = [&](Index r) {
-    U = V = {};  // An earlier try goes first, so that the two are never held together.
+    U = V = {};  // Free any earlier attempt first, so that the two are never held together.
     U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
     S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
     V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
@@ -118,8 +118,8 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
 /// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the
 /// smallest rank possible. A is only read.
 ///
-/// Where the spectrum falls fast it costs `qb` and O((m + n) r^2) more. Elsewhere it iterates, for
-/// 5 m n r operations each time. It waits, throws and misses its target as `qb` does.
+/// If the spectrum decays fast, it costs O((m + n) r^2) more than `qb`. Otherwise it iterates, at 5
+/// m n r operations an iteration. It waits, throws and reports a missed target as `qb` does.
 template <class Exec, class A>
 auto svd(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
   return svd(ctx, Distribution(), a, target, options);

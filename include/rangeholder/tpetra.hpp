@@ -117,7 +117,7 @@ struct ProductsWithNorm : Products<Vectors>, rangeholder::detail::ExactNorm {
   double norm;
 };
 
-/// Tpetra's own norm may be stale, and underflows. The error of no factors at all is the norm.
+/// Tpetra's own norm may be stale, and underflows. This finds it as the error at rank 0.
 template <class Ctx, class Crs>
 double norm_of(Ctx& ctx, const Crs& A) {
   const auto values = A.getLocalMatrixDevice().values;
@@ -213,7 +213,7 @@ Qb<Vectors> qb(Context<Exec>& ctx, const A& a, const Target& target, const Optio
       });
 }
 
-/// `rh::svd`, likewise.
+/// `rh::svd` of a MultiVector or an Operator, as for `qb` above.
 template <class Exec, class A, class Vectors = adapt::VectorsOf<A>>
 Svd<Vectors> svd(Context<Exec>& ctx, const A& a, const Target& target,
                  const Options& options = {}) {

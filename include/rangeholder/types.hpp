@@ -5,7 +5,7 @@
 
 namespace rangeholder {
 
-/// Every size, rank and position.
+/// The type of every size, rank and position.
 using Index = std::int64_t;
 
 /// The type of every matrix that the library returns.

@@ -18,17 +18,17 @@
 
 namespace rangeholder::detail {
 
-/// All that an algorithm may ask of a machine. With the execution space erased here, algorithms
-/// are compiled once for each scalar type, whatever the spaces.
+/// The queue, scratch memory, kernels and dense providers that an algorithm uses. It hides the
+/// execution space, so algorithms are compiled only once for each scalar type.
 class Backend {
  public:
-  /// What stands in for this process's own kernels and providers while it is joined to others.
+  /// Wrappers that replace this process's own kernels and providers during a collective call.
   struct ForShards {
     PerScalar<Kernels> kernels;
     PerScalar<DenseProvider> providers;
   };
 
-  /// While this lives, the backend works with these processes, or with null alone.
+  /// While this lives, the backend works with these processes. With null, it works alone.
   class Joined : Immovable {
    public:
     Joined(Backend& backend, Processes* processes)
@@ -40,7 +40,7 @@ class Backend {
     Processes* before_;
   };
 
-  /// What a backend is made of. Both are called with it, once its queue and scratch are ready.
+  /// What a backend is made of. The two factories are called once its queue and scratch exist.
   struct Parts {
     std::function<KernelSet(Backend&)> make_kernels;
     std::function<PerScalar<DenseProvider>(Backend&)> make_providers;
@@ -50,7 +50,7 @@ class Backend {
     Tuning tuning{};
   };
 
-  /// `host` works on pinned memory, at once. With none, this backend does so itself.
+  /// `host` is the backend that works on pinned memory on the CPU. If it is null, this one does.
   Backend(std::unique_ptr<Queue> queue, Parts parts, std::unique_ptr<Backend> host = nullptr)
       : parts_(std::move(parts)),
         queue_(std::move(queue)),
@@ -61,7 +61,7 @@ class Backend {
         providers_(parts_.make_providers(*this)),
         host_(std::move(host)) {}
 
-  /// Lets a test put its own providers under the library.
+  /// Lets a test substitute its own providers.
   void replace_providers(decltype(Parts::make_providers) make) {
     parts_.make_providers = std::move(make);
     providers_ = parts_.make_providers(*this);
@@ -86,7 +86,7 @@ class Backend {
     count == 1 ? task(*this, 0) : run_workers(label, count, std::cref(task));
   }
 
-  /// Of every stack, the workers' too.
+  /// The size of all the scratch stacks, including the workers'.
   std::size_t scratch_bytes() const;
   void release_scratch();
 
@@ -102,10 +102,10 @@ class Backend {
     return *side_queue_;
   }
 
-  /// Those that share the present call, or null.
+  /// The processes that take part in the current call, or null if this one works alone.
   Processes* processes() const { return processes_; }
 
-  /// As in Processes. Alone, they do nothing.
+  /// These two forward to Processes, and do nothing if this process works alone.
   void synchronize() const {
     if (processes_ != nullptr) processes_->synchronize();
   }

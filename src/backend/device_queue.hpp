@@ -35,7 +35,7 @@ class DeviceQueue final : public Queue {
     }
   }
 
-  // Each process is taken to have a device of its own.
+  // Each process is assumed to have a device of its own.
   double available_bytes(int /*sharers*/) const override { return tpl::free_bytes(instance_.exec); }
 
   void copy(Direction direction, const void* from, void* to, std::size_t bytes) override {
@@ -55,7 +55,7 @@ class DeviceQueue final : public Queue {
   }
 
  private:
-  /// Any context may have queued work on a result, and freeing is not promised to wait for it.
+  /// Fences before freeing, since any context may still have work queued on this memory.
   template <class View>
   static std::shared_ptr<void> hold(const View& view) {
     return {view.data(), [view](void*) {

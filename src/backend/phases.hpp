@@ -15,7 +15,7 @@ class Phases : Immovable {
     if (open_) Kokkos::Profiling::popRegion();
   }
 
-  /// Ends the phase before, unless that is this one.
+  /// Ends the current phase and starts this one, unless it is already the current one.
   void enter(const char* phase) {
     if (open_ && phase == phase_) return;
     if (open_) Kokkos::Profiling::popRegion();

@@ -13,7 +13,7 @@
 namespace rangeholder::detail {
 namespace {
 
-/// The types that an error keeps on its way to other processes. Any other becomes the last.
+/// The exception types that can be sent to other processes. Any other arrives as the last one.
 template <class... Types>
 struct ErrorTypes {
   static int index_of(const std::exception& error) {
@@ -52,28 +52,31 @@ struct ErrorNote {
 
 }  // namespace
 
-std::exception_ptr Processes::answer(std::size_t step, const std::exception_ptr& error) {
+std::exception_ptr Processes::exchange_state(std::size_t step, const std::exception_ptr& error) {
   const auto at = static_cast<double>(step);
-  std::array<double, 3> roll{error ? static_cast<double>(count_ - rank_) : 0, at, -at};
-  take_largest(roll.data(), roll.size());
-  if (roll[0] == 0) {
-    if (roll[1] == -roll[2]) return nullptr;
+  // The maxima give the lowest rank that failed, and the largest and smallest step.
+  std::array<double, 3> state{error ? static_cast<double>(count_ - rank_) : 0, at, -at};
+  take_largest(state.data(), state.size());
+  if (state[0] == 0) {
+    if (state[1] == -state[2]) return nullptr;
     return std::make_exception_ptr(InvalidArgument(message(
         "Distribution", "the processes are out of step: all must make the same calls, in order")));
   }
-  const int first = count_ - static_cast<int>(roll[0]);
+  const int first = count_ - static_cast<int>(state[0]);
   ErrorNote note = first == rank_ ? ErrorNote(error, rank_) : ErrorNote();
   send_to_all(first, &note, sizeof note);
-  // What a user's own code threw goes back to it as it was.
+  // An exception from the user's own code is rethrown unchanged on the process that threw it.
   if (first == rank_ && note.type == OurErrors::foreign) return error;
   return OurErrors::make(note.type, note.text.data());
 }
 
 void Processes::synchronize(std::size_t step) {
-  if (const auto error = answer(step, nullptr)) throw SharedFailure{error};
+  if (const auto error = exchange_state(step, nullptr)) throw SharedFailure{error};
 }
 
-std::exception_ptr Processes::fail(const std::exception_ptr& error) { return answer(0, error); }
+std::exception_ptr Processes::fail(const std::exception_ptr& error) {
+  return exchange_state(0, error);
+}
 
 void Processes::pass(int to, int from, Index& number, void* data, std::size_t bytes) {
   synchronize(bytes);
@@ -97,7 +100,7 @@ Axis Processes::shard(Index count) {
 }
 
 void Processes::require_same(const char* call, std::initializer_list<Argument> arguments) {
-  std::array<double, 64> ends{};  // Of each value, the largest and minus the smallest.
+  std::array<double, 64> ends{};  // Each value's maximum and negated minimum.
   std::size_t size = 0;
   for (const Argument& argument : arguments) {
     ends.at(size++) = argument.value;

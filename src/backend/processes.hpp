@@ -9,16 +9,16 @@
 
 namespace rangeholder::detail {
 
-/// What every process throws once one has failed. It is no std::exception, so that nothing catches
-/// it on its way to `run_collectively`, which throws the error itself.
+/// What every process throws once one has failed. It is not a std::exception, so nothing catches it
+/// before `run_collectively`, which rethrows the original error.
 struct SharedFailure {
   std::exception_ptr error;
 };
 
-/// The processes that share a matrix, and all that can pass between them.
+/// The processes that share a matrix, and the communication between them.
 ///
-/// Each exchange begins with a roll call of three numbers, which a process that has thrown answers
-/// from its handler. So whatever fails, and wherever, the others learn of it at their next step.
+/// Each exchange begins with `synchronize`, an all-reduce of three numbers. A process that has
+/// thrown joins that all-reduce through `fail`, so the others learn of it at their next exchange.
 class Processes : public Interface {
  public:
   static constexpr int nobody = -1;
@@ -39,11 +39,11 @@ class Processes : public Interface {
   /// Throws SharedFailure if a process has failed, or is at another `step`.
   void synchronize(std::size_t step = 0);
 
-  /// Answers the others' next roll call with an error, and returns the one that all are to throw:
-  /// that of the first process to have failed.
+  /// Reports an error to the others' next `synchronize`. Returns the error that all must throw,
+  /// which is that of the lowest-ranked process that failed.
   std::exception_ptr fail(const std::exception_ptr& error);
 
-  /// Every process gets the same bits.
+  /// Sums over the processes. Every process gets the same bits.
   template <class T>
   void sum(T* values, std::size_t size) {
     synchronize(size * sizeof(T));
@@ -54,7 +54,7 @@ class Processes : public Interface {
     take_largest(values, size);
   }
 
-  /// From process 0.
+  /// Sends process 0's data to all the others.
   void broadcast(void* data, std::size_t bytes) {
     synchronize(bytes);
     send_to_all(0, data, bytes);
@@ -64,7 +64,7 @@ class Processes : public Interface {
   /// does neither.
   void pass(int to, int from, Index& number, void* data, std::size_t bytes);
 
-  /// The axis of which each process holds the `count` that it names.
+  /// Builds a sharded axis from the `count` of indices that each process holds.
   Axis shard(Index count);
 
   struct Argument {
@@ -82,7 +82,7 @@ class Processes : public Interface {
   virtual void send(int to, const void* data, std::size_t bytes) = 0;
   virtual void receive(int from, void* data, std::size_t bytes) = 0;
 
-  std::exception_ptr answer(std::size_t step, const std::exception_ptr& error);
+  std::exception_ptr exchange_state(std::size_t step, const std::exception_ptr& error);
 
   int rank_;
   int count_;

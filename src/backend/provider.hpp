@@ -49,8 +49,8 @@ struct Gemm {
   }
 };
 
-/// The dense linear algebra that a vendor library does best. Every matrix here is column-major,
-/// not empty, and has a valid leading dimension: `multiply` and `Reflectors` see to that.
+/// The dense linear algebra that a vendor library does best. Every matrix here is column-major, not
+/// empty, and has a valid leading dimension: `multiply` and `Reflectors` ensure that.
 template <class Scalar>
 class DenseProvider : public Interface {
  public:
@@ -82,8 +82,8 @@ class DenseProvider : public Interface {
   /// `adjoint`.
   virtual void solve_upper(Side side, Op op, ConstRef<Scalar> R, Ref<Scalar> X) = 0;
 
-  /// M = U diag(S) Vh for a finite square M, which it overwrites, with S falling. If U and Vh are
-  /// empty, it finds only S. It may wait.
+  /// M = U diag(S) Vh for a finite square M, which it overwrites, with S in descending order. If U
+  /// and Vh are empty, it finds only S. It may wait for the queue.
   virtual void svd(Ref<Scalar> M, Ref<Scalar> U, Ref<Real<Scalar>> S, Ref<Scalar> Vh) = 0;
 };
 

@@ -19,13 +19,13 @@ class Scratch {
     std::size_t live_bytes = 0;
   };
 
-  /// All that is taken during a frame's life returns to the stack when the frame ends.
+  /// Memory that is taken while a frame lives returns to the stack when the frame ends.
   class Frame : Immovable {
    public:
     explicit Frame(Scratch& scratch) : scratch_(scratch), mark_(scratch.top_) { ++scratch.frames_; }
     ~Frame() { scratch_.pop(mark_); }
 
-    /// Gives back all that was taken so far. It must be the innermost frame.
+    /// Gives back the memory taken so far. This must be the innermost frame.
     void clear() { scratch_.rewind(mark_); }
 
    private:

@@ -10,8 +10,8 @@
 
 namespace rangeholder::detail {
 
-/// The threads of a host execution space instance, with its type erased. Every kernel on a host
-/// takes one as its execution space, and starts from here.
+/// The threads of a host execution space instance, with its type erased. Every host kernel takes
+/// one as its execution space, and is launched through it.
 class Threads {
  public:
   using memory_space = Kokkos::HostSpace;
@@ -30,7 +30,7 @@ class Threads {
 
   Index concurrency() const { return count_; }
 
-  /// How many are worth waking for `rows` rows, each of `work` multiplications.
+  /// How many threads are worth using for `rows` rows of `work` multiplications each.
   Index workers_for(Index rows, Index work) const {
     return std::max<Index>(
         std::min({count_, rows / compiled::parallel_rows, rows * work / compiled::parallel_work}),

@@ -19,7 +19,7 @@ bool has_wide_integers(const MatrixHeader& header) {
          header.integer_bits > std::numeric_limits<detail::Real<Scalar>>::digits;
 }
 
-/// A dense file of integers less its columns' means, as the scalar type holds those means.
+/// A dense file of integers minus its column means, which are first rounded to the scalar type.
 template <class Scalar>
 class CenteredIntegers final : public MatrixFile {
   using Real = detail::Real<Scalar>;
@@ -75,7 +75,7 @@ class CenteredIntegers final : public MatrixFile {
  private:
   MatrixFile* file_;
   std::vector<Real> means_;
-  double squared_rounding_ = 0;  ///< Of the means, from float64 to the scalar type, over all rows.
+  double squared_rounding_ = 0;  ///< The means' squared rounding errors, summed over all rows.
 };
 
 }  // namespace rangeholder::cli

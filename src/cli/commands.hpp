@@ -11,7 +11,7 @@ namespace rangeholder::cli {
 
 enum ExitStatus { target_met = 0, run_time_failure = 1, bad_input = 2, target_missed = 3 };
 
-/// What every command that reads a matrix is told.
+/// The settings of every command that reads a matrix.
 struct FileSettings {
   std::optional<ElementType> type;
   std::optional<std::filesystem::path> out;

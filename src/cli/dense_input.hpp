@@ -94,7 +94,7 @@ inline void check_fits_in_memory(const MatrixHeader& header, double bytes) {
   }
 }
 
-/// An array in the default execution space's memory: the host's own if that is the same.
+/// Copies an array to the default execution space's memory, or only wraps it if that is the host's.
 template <class T>
 Kokkos::View<T*, Kokkos::LayoutLeft> to_device(T* host, std::size_t count) {
   return Kokkos::create_mirror_view_and_copy(

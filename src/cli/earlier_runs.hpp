@@ -1,6 +1,6 @@
 #pragma once
 
-// Telling the files that earlier runs left in a folder from the user's own.
+// Distinguishes the files that earlier runs left in a folder from the user's own.
 
 #include <filesystem>
 #include <fstream>
@@ -13,7 +13,7 @@
 
 namespace rangeholder::cli {
 
-/// Whether a file is a whole array under the very header that `npy_header` gives it. A link is not.
+/// Whether a file is a complete array with exactly the header of `npy_header`, and not a link.
 inline bool looks_like_our_output(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) return false;
   const auto starts_with = [&](const std::string& expected) {
@@ -32,8 +32,8 @@ inline bool looks_like_our_output(const std::filesystem::path& path) {
 }
 
 struct EarlierRuns {
-  std::set<std::string> files;  ///< Those with the name and the header of one of our outputs.
-  std::set<std::string> in_whole_runs;  ///< Those of them that lie beside the rest of a run.
+  std::set<std::string> files;          ///< Files with the name and header of one of our outputs.
+  std::set<std::string> in_whole_runs;  ///< Those whose run is still complete.
 };
 
 inline EarlierRuns find_earlier_runs(const std::filesystem::path& folder) {

@@ -6,7 +6,7 @@
 
 namespace rangeholder::cli {
 
-/// The exact a + b less the rounded one, by Knuth's TwoSum.
+/// The exact a + b minus the rounded one, by Knuth's TwoSum.
 inline double rounding_of_sum(double a, double b) {
   const double sum = a + b;
   const double share_of_b = sum - a;

@@ -84,18 +84,18 @@ void add_file_options(CLI::App& command, FileSettings& files) {
   command.add_flag("--json", files.json, "Print one JSON object instead of a summary");
 }
 
-/// A misspelt word explains more than the required option that it leaves missing.
+/// Reports a misspelt argument, which helps more than naming the option that is then missing.
 void refuse_unknown_word(const CLI::App& app) {
   const auto unknown = app.remaining(true);
   if (unknown.empty()) return;
   const auto commands = app.get_subcommands();
-  if (commands.empty()) refuse(in_quotes(unknown.front()), " is none of qb, svd, qr and info");
+  if (commands.empty()) refuse(in_quotes(unknown.front()), " is not one of qb, svd, qr and info");
   const std::string name = commands.front()->get_name();
   refuse(name, " does not take ", in_quotes(unknown.front()), "; see rangeholder ", name,
          " --help");
 }
 
-/// Starts Kokkos with none of the user's arguments, and none of its advice on our output.
+/// Starts Kokkos without the user's arguments, and with its warnings turned off.
 Kokkos::ScopeGuard start_kokkos() {
   std::string name = "rangeholder";
   std::string quiet = "--kokkos-disable-warnings";
@@ -108,7 +108,7 @@ int run(int argc, char** argv) {
   CLI::App app("Low-rank approximation of a matrix, to a tolerance that it truly meets.",
                "rangeholder");
   app.set_version_flag("--version", RANGEHOLDER_VERSION);
-  app.require_subcommand(0, 1);  // So that a wrong one is named.
+  app.require_subcommand(0, 1);  // Allowing none lets us name a misspelt one.
   app.footer("Exit status: 0 target met, 1 failure, 2 bad input or usage, 3 target not met.");
 
   FileSettings files;

@@ -78,10 +78,10 @@ class EntrySink {
 struct MatrixHeader {
   Index rows = 0;
   Index cols = 0;
-  ElementType type = ElementType::float64;  ///< The one that holds the file's values.
+  ElementType type = ElementType::float64;  ///< A type that holds the file's values.
   bool row_major = false;                   ///< The order in which the entries come.
   bool sparse = false;                      ///< Whether the file leaves out its zeros.
-  Index listed = 0;                         ///< If so, the most entries that it gives.
+  Index listed = 0;                         ///< If sparse, a bound on the number of entries.
   int integer_bits = 0;  ///< The width of its values if they are integers, and otherwise zero.
 };
 

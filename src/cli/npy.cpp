@@ -117,7 +117,7 @@ class HeaderText {
       }
       shape.push_back(extent);
       rest.remove_prefix(end - rest.data());
-      take('L');  // Python 2 wrote its long integers so.
+      take('L');  // Python 2 wrote long integers with this suffix.
       take(',');
     }
     return shape;

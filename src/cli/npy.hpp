@@ -12,8 +12,8 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 /// NumPy's format, versions 1 to 3. `bytes` is the size of the file.
 std::unique_ptr<MatrixFile> open_npy(std::ifstream in, Index bytes);
 
-/// All that precedes the entries of an array in column-major order. NumPy reads its shape,
-/// (2, 3, ), but never writes one so. We know our files by that, so keep every byte as it is.
+/// The header of a column-major array. NumPy reads a shape written as (2, 3, ) but never writes one
+/// that way. That is how we recognise our own files, so do not change a byte of it.
 std::string npy_header(ElementType type, const std::vector<Index>& shape);
 
 }  // namespace rangeholder::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// Telling whether a text file that has no last newline was cut inside its last number.
+// Detects whether a text file with no final newline was truncated inside its last number.
 //
 // A short last number proves nothing alone, since many writers drop the digits that they do not
 // need. It shows a cut only if the other lines show a writer that would not have dropped them.
@@ -81,7 +81,7 @@ class NumberForms {
     short_exponent_ = short_exponent_ || form.exponent.size() == 1;
   }
 
-  /// Whether a line that the file ends in is only the start of one like those added.
+  /// Whether the file's last line looks like a truncated form of the lines that were added.
   bool shows_cut(std::string_view line, std::string_view word) const {
     if (right_aligned() && line.size() < line_length_.least) return true;
     if (fraction_digits_ < least_fraction_digits || (word == "0" && plain_zero_)) return false;

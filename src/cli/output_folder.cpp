@@ -131,7 +131,7 @@ void OutputFolder::write(const std::string& name, std::string_view header, std::
 void OutputFolder::commit() {
   const FolderLock lock = lock_folder(folder_);
   const std::vector<fs::path> old_files = files_to_remove();  // The folder may have changed.
-  // A name can fail for want of room too, so each file has one before any old file goes.
+  // Naming a file can fail on a full disk, so every file is named before any old one is removed.
   for (const Written& output : written_) {
     if (!output.unnamed) continue;
     remove_if_interrupted(hidden(output.name));

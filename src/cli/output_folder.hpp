@@ -11,9 +11,9 @@
 
 namespace rangeholder::cli {
 
-/// A set of files that appear whole or not at all. Each is written with no name or, where the file
-/// system needs one, a hidden one, and none takes its own before all are safely on the disk.
-/// They take the place of all that an earlier run wrote there, and of nothing else.
+/// A set of files that appear complete or not at all. Each is written with no name, or a hidden one
+/// if the file system needs it, and gets its real name only when all are safely on the disk. They
+/// replace the outputs of earlier runs in that folder, and nothing else.
 class OutputFolder : detail::Immovable {
  public:
   /// Changes nothing. Refuses if a file of one of these names could not be written there, or if

@@ -54,12 +54,12 @@ std::string advice(const Approximation& found, ElementType type) {
   if (found.status == Status::memory_limit) {
     constexpr std::size_t mib = 1 << 20;
     const std::string memory =
-        "about " + std::to_string(found.needed_memory / mib + 1) + " MiB beside the matrix";
+        "about " + std::to_string(found.needed_memory / mib + 1) + " MiB in addition to the matrix";
     if (found.rank == 0) return "it takes " + memory + " to start";
     return "the target needs a rank of about " + std::to_string(found.needed_rank) + " and " +
            memory;
   }
-  if (found.status == Status::max_rank) return "raise --max-rank, or ask for less";
+  if (found.status == Status::max_rank) return "raise --max-rank, or loosen the target";
   if (type == ElementType::float32) return "use --type float64, or loosen the tolerance";
   if (type == ElementType::complex64) return "use --type complex128, or loosen the tolerance";
   return "loosen the tolerance";

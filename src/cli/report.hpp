@@ -38,7 +38,7 @@ Report low_rank_report(const Result& f, ElementType type, double seconds, const 
                         f.needed_memory()}};
 }
 
-/// Prints it, with what would help if the target was missed.
+/// Prints the report, with advice if the target was missed.
 ExitStatus print(const Report& report, const FileSettings& files);
 
 /// Times a library call, and on a terminal shows its progress once it has run for a while.

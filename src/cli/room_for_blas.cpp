@@ -1,4 +1,4 @@
-// Ends the command, with the cause, where a limit on memory would make OpenBLAS hang as it loads.
+// Exits with an explanation if a memory limit would make OpenBLAS hang as it loads.
 
 #include <unistd.h>
 

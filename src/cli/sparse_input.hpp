@@ -14,7 +14,7 @@ struct SparseInput {
   double narrowing_loss;
 };
 
-/// A coordinate file as an operator, in time and memory that follow its entries and its extents.
+/// Reads a coordinate file as a sparse operator, without ever forming the dense matrix.
 template <class Scalar>
 SparseInput<Scalar> read_sparse(Context<>& ctx, MatrixFile& file) {
   constexpr double least_vectors = 128;  // What any factorisation of it needs.

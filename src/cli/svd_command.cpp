@@ -18,7 +18,7 @@ constexpr double error_accuracy = 0.05;
 template <class Result>
 bool claims_survive(const Result& f, const Target& target, double change) {
   if (change > error_accuracy * f.error()) return false;
-  // A Frobenius bound is several times the true error, but a spectral one may have no room.
+  // A Frobenius bound is several times the true error, but a spectral one may be tight.
   if (f.error_kind() == ErrorKind::bound) return target.norm == Norm::frobenius;
   return target.kind == Target::Kind::rank || !f.converged() ||
          f.error() + change <= target.tolerance;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks on a user's matrices. `call` and `name` say where in the message.
+// Checks on a user's matrices. `call` and `name` identify the argument in the message.
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,7 @@ void check_shape(const char* call, const char* name, ConstRef<Scalar> X, Index r
   }
 }
 
-/// A user's X, which must be this process's part of a matrix with these axes, as that matrix.
+/// Checks that X is this process's part of a matrix with these axes, and returns that matrix.
 template <class AnyRef>
 AnyRef checked_part(const char* call, const char* name, AnyRef X, Axis rows, Axis cols) {
   check_shape(call, name, X, rows.count, cols.count);
@@ -41,7 +41,7 @@ inline void check_extents(const char* call, const char* name, Index rows, Index 
   }
 }
 
-/// Where a call takes a block of any width, every process must give the same.
+/// Checks that every process passes a block of the same width.
 inline void check_same_width(Backend& backend, const char* call, Index width) {
   backend.require_same(call, {{"the number of columns", static_cast<double>(width)}});
 }
@@ -76,9 +76,9 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name,
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
     name_non_finite(backend, call, name, X.stored);
-    backend.synchronize();  // If it is another's, this throws that one's error.
+    backend.synchronize();  // If another process found the entry, this throws its error.
     throw InvalidArgument(
-        message(call, name, " less its means is not finite; scale the matrix down"));
+        message(call, name, " minus its means is not finite; scale the matrix down"));
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {
@@ -103,7 +103,7 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name, Con
 }
 
 /// The same check where the norm is not needed. For a thin block on a CPU, a compensated norm would
-/// cost more than the append, and finite dot products prove as much.
+/// cost more than the append, and finite dot products prove the same thing.
 template <class Scalar>
 void check_entries(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
                    double headroom) {

@@ -37,7 +37,7 @@ bool may_overlap(const ConstRef<Scalar>& X, const ConstRef<Scalar>& Y) {
   return !ends_before(X.local(), Y.local()) && !ends_before(Y.local(), X.local());
 }
 
-/// An uninitialised compact matrix with X's shape and direction, in the caller's frame.
+/// An uninitialised compact matrix with X's shape and storage order, in the caller's frame.
 template <class Scalar>
 Ref<Scalar> take_like(Backend& backend, ConstRef<Scalar> X) {
   Scratch& scratch = backend.scratch();

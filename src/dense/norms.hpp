@@ -53,7 +53,7 @@ std::vector<double> row_squares(Backend& backend, ConstRef<Scalar> X, double sca
 template <class Scalar>
 Magnitude frobenius_norm(Backend& backend, const DenseRef<Scalar>& X,
                          std::optional<double> plain = {}) {
-  // One pass serves unless squares overflow or underflow, which those of a float never do.
+  // One pass is enough unless squares overflow or underflow, which those of a float never do.
   constexpr int shift = 600;
   int exponent = 0;
   double squares = plain ? *plain : sum_squares(backend, X, 1.0);

@@ -13,7 +13,7 @@
 namespace rangeholder::detail {
 
 /// Calls transfer(data, bytes) on the entries of an unsharded X, in one piece, by columns, and in
-/// memory that the processes can send and receive. X then holds what it left there.
+/// memory that the processes can send and receive. The buffer is then copied back to X.
 template <class Scalar, class Transfer>
 void with_message_buffer(Backend& backend, Ref<Scalar> X, const Transfer& transfer) {
   Queue& queue = backend.queue();
@@ -72,7 +72,7 @@ Ref<Scalar> take_gathered(Backend& backend, ConstRef<Scalar> X) {
   return whole;
 }
 
-/// X itself if no process lacks any of it, and otherwise a gathered copy in the caller's frame.
+/// X itself if it is not sharded, and otherwise a gathered copy in the caller's frame.
 template <class AnyRef>
 AnyRef unsharded(Backend& backend, AnyRef X) {
   return X.sharded() ? take_gathered(backend, X) : X;

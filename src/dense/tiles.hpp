@@ -11,7 +11,7 @@
 
 namespace rangeholder::detail {
 
-/// How many workers are worth waking for A.
+/// How many workers are worth using for A.
 template <class Scalar>
 Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
   return std::clamp<Index>(A.rows() * A.cols() / backend.tuning().worker_entries, 1,
@@ -33,7 +33,7 @@ void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, Const
   if (!conjugated || !is_complex<Scalar> || A.empty() || is_column_major(A.transposed())) {
     return multiply(backend, Multiplicand<Scalar>(A, conjugated), X, Y);
   }
-  // BLAS cannot conjugate without transposing, so this goes by (X^H A^T)^H.
+  // BLAS cannot conjugate without transposing, so this computes (X^H A^T)^H.
   const Scratch::Frame frame(backend.scratch());
   backend.kernels<Scalar>().conjugate(
       take_product(backend, adjoint(X), A.transposed()).transposed(), Y);
@@ -59,7 +59,7 @@ void product_by_tiles(Backend& backend, const DenseRef<Scalar>& A, bool conjugat
   }
 }
 
-/// The same on every worker.
+/// The same for any A, shared among the workers.
 template <class Scalar>
 void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated, ConstRef<Scalar> X,
                    Ref<Scalar> Y) {

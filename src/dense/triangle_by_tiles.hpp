@@ -1,7 +1,7 @@
 #pragma once
 
 // The R of a tall matrix's QR factorisation, with no copy of the matrix. Tiles of rows are factored
-// apart, and their triangles are stacked and factored again, up a tree.
+// separately, and their triangles are stacked and factored again, up a tree.
 
 #include "dense/panel_qr.hpp"
 #include "dense/tiles.hpp"
@@ -15,7 +15,7 @@ void triangle_of_stack(Backend& backend, Ref<Scalar> stack, Ref<Scalar> R) {
   backend.kernels<Scalar>().copy(PanelQr<Scalar>(backend, stack).r(), R);
 }
 
-/// On one worker. A may have any number of rows.
+/// Computes R on one worker. A may have any number of rows.
 template <class Scalar>
 void own_triangle(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> R) {
   constexpr Index fan_in = compiled::stacked_triangles;

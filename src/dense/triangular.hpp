@@ -16,7 +16,8 @@ void solve_upper(Backend& backend, Side side, Op op, ConstRef<Scalar> R, Ref<Sca
 
 /// Throws SingularMatrix if the columns of the triangle R, whatever their sizes, are dependent to
 /// within the rounding of a QR factorisation of `rows` rows. A small diagonal entry is neither
-/// needed for that nor enough, so this estimates the norm of the inverse from random vectors.
+/// necessary nor sufficient for that, so this estimates the norm of the inverse from random
+/// vectors.
 template <class Scalar>
 void check_full_rank(Backend& backend, const char* call, ConstRef<Scalar> R, Index rows) {
   constexpr Index vectors = 4;

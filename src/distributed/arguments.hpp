@@ -1,6 +1,6 @@
 #pragma once
 
-// From what each process passes to a call, to the one matrix and request that they share.
+// Combines the arguments that each process passes to a call into one matrix and one request.
 
 #include <rangeholder/detail/operand.hpp>
 #include <rangeholder/options.hpp>
@@ -95,7 +95,7 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
   return {shape.rows, shape.cols, std::nullopt, product, norm, cancelled};
 }
 
-/// Checks that every process asks for the same. Any of them may have an `on_block`, and stop all.
+/// Checks that every process has the same target and options. Any one's `on_block` can stop all.
 inline Options shared_options(Backend& backend, const char* call, const Target& target,
                               const Options& options) {
   const auto number = [](auto value) { return static_cast<double>(static_cast<Index>(value)); };

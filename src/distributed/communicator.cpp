@@ -1,4 +1,4 @@
-// Processes, on MPI.
+// The implementation of Processes on MPI.
 
 #include <algorithm>
 #include <array>
@@ -70,7 +70,7 @@ Unsupported threads_not_allowed(const char* call) {
   return error;
 }
 
-/// A duplicate of a user's communicator, on which a failure returns.
+/// A duplicate of a user's communicator, on which errors are returned instead of aborting.
 class Duplicate : detail::Immovable {
  public:
   explicit Duplicate(MPI_Comm comm) {
@@ -79,7 +79,7 @@ class Duplicate : detail::Immovable {
   }
 
   ~Duplicate() {
-    // What this thread may not free is left to MPI_Finalize.
+    // If this thread may not call MPI, the communicator is left to MPI_Finalize.
     if (mpi_is_running() && this_thread_may_call_mpi()) MPI_Comm_free(&comm_);
   }
 
@@ -179,7 +179,7 @@ Distribution distribute(const char* call, MPI_Comm comm, DeviceBuffers buffers, 
   auto own = std::make_unique<Duplicate>(comm);
   const bool direct = buffers == DeviceBuffers::direct ||
                       (buffers == DeviceBuffers::automatic && tpl::mpi_is_cuda_aware());
-  // Whether each holds on every process.
+  // The minimum shows whether each condition holds on every process.
   std::array<int, 6> all{int{direct},  int{rows},     int{!rows},
                          int{columns}, int{!columns}, int{threads_allowed}};
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, all.data(), all.size(), MPI_INT, MPI_MIN, own->get()),

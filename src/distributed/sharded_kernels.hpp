@@ -5,7 +5,7 @@
 namespace rangeholder::detail {
 
 /// The kernels on matrices that may be sharded. Each runs the process's own kernel on its part of
-/// the result, after fetching what that needs and moving its indices to the whole matrix's.
+/// the result, after fetching its inputs and translating global indices to local ones.
 template <class Scalar>
 class ShardedKernels final : public Kernels<Scalar> {
   using In = ConstRef<Scalar>;

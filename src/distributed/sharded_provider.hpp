@@ -7,8 +7,8 @@ namespace rangeholder::detail {
 
 /// A provider for matrices that may be sharded.
 ///
-/// Reflectors and singular vectors can jump at the least change of their input, and processes need
-/// not round alike. So where all hold the same matrix, process 0 factors it for all.
+/// Reflectors and singular vectors can jump at the smallest change of their input, and processes
+/// need not round alike. So where all hold the same matrix, process 0 factors it for all.
 template <class Scalar>
 class ShardedProvider final : public DenseProvider<Scalar> {
  public:

@@ -55,7 +55,7 @@ class Tsqr {
     qr->times(qr->r(), X);
   }
 
-  /// The same for an S of at most `width_` rows, which meets its neighbour's.
+  /// The same for an S of at most `width_` rows, which is stacked with a neighbour's.
   void join(Ref<Scalar> S, int stride) {
     const int rank = processes_.rank();
     if (stride >= processes_.count()) {

@@ -63,8 +63,8 @@ void improve_means(Backend& backend, const Operand<Scalar>& A, double weight, Re
   backend.kernels<Scalar>().add(1, change, mean);
 }
 
-/// A sum of the entries rounds at the size of the mean, and a sum of what a guess leaves of them
-/// only at the size of the spread. So a constant column gets its mean exactly.
+/// Computes a first mean, and then corrects it by the mean of the residuals. The rounding error
+/// then scales with the spread and not the mean, so a constant column gets its mean exactly.
 template <class Scalar>
 void column_means(Backend& backend, const Operand<Scalar>& A, Ref<Scalar> mean) {
   const Index rows_for_a_guess = backend.tuning().rows_for_a_mean;

@@ -42,8 +42,8 @@ std::optional<StatedNorm> Operands<Scalar>::norm(Backend& backend, const Operand
   return StatedNorm{std::ldexp(size.fraction, size.exponent)};
 }
 
-// Each addition in a plain loop may lose half an ulp of the sum. A sum in float is known by its few
-// digits, in the norm itself or in its square.
+// Each addition in a plain loop may lose half an ulp of the sum. A sum that was kept in float is
+// recognised by the few significant digits of the norm or its square.
 template <class Scalar>
 StatedNorm Operands<Scalar>::users_norm(double value, Index rows, Index cols) {
   const auto has_few_digits = [](double x) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The first look at a user's operator: is it finite, how large is it, and how badly does it round?
+// Probes a user's operator to check that it is finite, and to estimate its norm and rounding error.
 
 #include <cmath>
 #include <rangeholder/detail/operand.hpp>
@@ -37,8 +37,8 @@ struct Survey {
   double adjoint_noise = 0;  ///< The same for a product of the adjoint with A's own range.
 };
 
-/// Given Y = A X, how far X^H (A^H Y) is from Y^H Y, relative to that. Such a Y is what the adjoint
-/// will meet, and unlike a random one it can make all the terms of a sum alike. Y is overwritten.
+/// Given Y = A X, how far X^H (A^H Y) is from Y^H Y, relative to that. The adjoint will be applied
+/// to such a Y, which unlike a random one can make all the terms of a sum alike. Y is overwritten.
 template <class Scalar>
 double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) {
   auto& kernels = backend.kernels<Scalar>();
@@ -54,7 +54,8 @@ double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> 
   return std::sqrt(sum_squares(backend, gap, 1)) / (size.fraction * size.fraction);
 }
 
-/// Rounding is what a product has that is not linear: A (X C) differs from (A X) C by that alone.
+/// Measures rounding as a departure from linearity: only rounding makes A (X C) differ from (A X)
+/// C.
 template <class Scalar>
 Survey survey(Backend& backend, const Operand<Scalar>& A) {
   constexpr Index columns = survey_columns;
@@ -83,9 +84,9 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
           adjoint_gap(backend, A, X.col_range(0, checks), Y.col_range(0, checks))};
 }
 
-/// Sets the rounding of an operator whose products subtract a matrix of norm `cancelled`. That
-/// rounds once at least, though the difference may be exactly zero and the survey see nothing. A
-/// norm that is under this rounding is raised to it.
+/// Sets the rounding error of an operator whose products subtract a matrix of norm `cancelled`.
+/// That costs at least one rounding, even if the difference is exactly zero and the survey saw
+/// none. A norm below this error is raised to it.
 inline void allow_for_products(double cancelled, Survey& seen, Rounding& rounding) {
   double one_rounding = 0;
   if (cancelled > 0) {
@@ -97,7 +98,7 @@ inline void allow_for_products(double cancelled, Survey& seen, Rounding& roundin
         std::ldexp(least.fraction / seen.norm.fraction, least.exponent - seen.norm.exponent);
     if (one_rounding > 1) seen.norm = least;
   }
-  // A larger gap than a sum from end to end can leave is a wrong adjoint, which is refused later.
+  // A gap larger than a sequential sum can cause means a wrong adjoint, which is refused later.
   const double end_to_end =
       static_cast<double>(rounding.rows) * std::max(one_rounding, rounding.eps);
   rounding.allow_for(std::max(seen.noise, std::min(one_rounding, 1.0)),

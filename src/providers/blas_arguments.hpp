@@ -32,7 +32,7 @@ void call_gemm(const Routine& routine, const Gemm<Scalar>& product, double beta,
           Scalar(static_cast<Real<Scalar>>(beta)), C.data(), narrow(C.col_stride()));
 }
 
-/// Likewise for trsm, without the arguments that never change.
+/// The same for trsm, without the arguments that never change.
 template <class Routine, class Scalar>
 void call_trsm(const Routine& routine, Side side, Op op, ConstRef<Scalar> R, Ref<Scalar> X) {
   routine(side == Side::left ? 'L' : 'R', blas_letter(op), narrow(X.rows()), narrow(X.cols()),

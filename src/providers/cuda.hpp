@@ -75,7 +75,7 @@ class CudaProvider final : public DenseProvider<Scalar> {
   }
 
  private:
-  /// Runs a cuSOLVER routine with its work areas, and waits for its verdict.
+  /// Runs a cuSOLVER routine with its work areas, and waits to check its status.
   template <class Routine>
   void solve(const char* name, tpl::Workspace work, const Routine& routine) {
     Scratch& scratch = backend_.scratch();

@@ -12,8 +12,8 @@ namespace rangeholder::detail {
 namespace kernel {
 
 /// A vendor's norm of a column is wrong if its squares underflow, or if it adds many equal ones
-/// from end to end, and then so is tau. This restores 2 Re tau = |tau|^2 v^H v, given each v^H v,
-/// and so an orthonormal Q. What it adds to the residual is no more than that error was.
+/// sequentially, and then so is tau. This restores 2 Re tau = |tau|^2 v^H v, given each v^H v, and
+/// so an orthonormal Q. What it adds to the residual is no more than that error was.
 template <class Exec, class Scalar>
 void mend_tau(const Exec& exec, ConstRef<double> squares, Ref<Scalar> tau) {
   for_each(
@@ -39,7 +39,7 @@ void factor_with_geqrf(const Exec& exec, Backend& backend, Ref<Scalar> Y, Ref<Sc
   kernel::scale_columns(exec, scales, false, Y);
   geqrf(tau);
 
-  // R steps aside while Y is V.
+  // R is saved while Y holds the explicit V.
   const auto top = Y.row_range(0, n);
   const auto saved = scratch.take<Scalar>(n, n);
   const auto G = scratch.take<Scalar>(n, n);

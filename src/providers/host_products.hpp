@@ -28,7 +28,7 @@ class HostProducts {
     call_gemm([](auto... arguments) { tpl::gemm(arguments...); }, product, beta, C);
   }
 
-  /// Whether our own dot products take it. They add short runs, and add those up in double.
+  /// Whether our own dot products will be used. They sum short runs, and add those in double.
   static bool sums_in_runs(Gemm<Scalar> product) { return choose(product) == Route::dots; }
 
   /// x = factor x, for one column.
@@ -45,7 +45,7 @@ class HostProducts {
  private:
   enum class Route { dots, combine, tiny, blas };
 
-  /// It may restate the product.
+  /// Chooses the implementation, and may rewrite the product in an equivalent form for it.
   static Route choose(Gemm<Scalar>& product) {
     auto& [op_a, op_b, alpha, A, B] = product;
     if (!is_complex<Scalar> && op_a == Op::none && A.rows() == 1 && A.col_stride() == 1) {

@@ -2,7 +2,7 @@
 
 // DenseProvider::svd for a provider whose SVD is by QR iterations. Those drop any entry off the
 // diagonal that is under about 50 eps of its neighbours in double, which is half of the tightest
-// tolerance that we promise. One first-order correction of the vectors takes that back.
+// tolerance that we promise. One first-order correction of the vectors recovers the loss.
 
 #include "backend/kernels/entrywise.hpp"
 #include "dense/multiply.hpp"

@@ -23,7 +23,7 @@ class PortableProvider final : public DenseProvider<Scalar> {
     call_gemm([&](auto... arguments) { tpl::kernels_gemm(exec_, arguments...); }, product, 1, C);
   }
 
-  // Kernels always sums each entry from end to end, and is too slow for shorter runs to show.
+  // Kokkos Kernels sums each entry sequentially, and is so slow that short runs cost nothing extra.
   Index longest_sum(const Gemm<Scalar>& /*product*/) const override { return short_plain_sum; }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {

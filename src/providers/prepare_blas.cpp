@@ -28,7 +28,7 @@ void require_32_bit_integers() {
                             "one that takes 32-bit integers (LP64)"));
 }
 
-/// Has OpenBLAS map now, while the room is certain, all that one calling thread will need.
+/// Makes OpenBLAS map all the buffers for one calling thread now, while there is room for them.
 void reserve_openblas_buffers() {
   namespace buffers = tpl::openblas_buffers;
   if (!buffers::are_used() || !tpl::address_space::is_limited()) return;

@@ -64,7 +64,7 @@ class RecursivePanel {
     gemm_in_runs(backend_, {Op::none, Op::none, -1, Z, T2}, 0, T.block(0, n1, n1, n2));
   }
 
-  /// LAPACK's larfg, which is left the columns whose squares could overflow or underflow.
+  /// As LAPACK's larfg, which it calls only for columns whose squares could overflow or underflow.
   void reflect_column(Matrix y, Scalar& tau, Scalar& beta) {
     constexpr double safe = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p70 : 0x1p900;
     const Matrix x = y.row_range(1, y.rows());

@@ -209,7 +209,7 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
       kernels.copy(block.col_range(width, block.cols()), rest);
       reflectors_.apply_adjoint(backend, rest);
     }
-    backend.synchronize();  // All commit, or none.
+    backend.synchronize();  // Either every process keeps the new columns, or none does.
   } catch (...) {
     reflectors_.truncate(k);
     throw;

@@ -163,8 +163,8 @@ void Reflectors<Scalar>::apply_adjoint(Backend& backend, Ref<Scalar> C, Index fi
   }
 }
 
-// Reflector j leaves the identity's columns before j alone, so each block meets only the columns
-// from its own on, and finds its own still those of the identity.
+// Reflector j leaves the identity's columns before j alone, so each block is applied only to its
+// own and later columns, and its own are still those of the identity.
 template <class Scalar>
 void Reflectors<Scalar>::form(Backend& backend, Index first, Ref<Scalar> Q) const {
   if (Q.empty()) return;

@@ -10,7 +10,7 @@ namespace {
 
 using Costs = World<On<double, Host>>;
 
-TEST_F(Costs, AProcessWithASmallShardHoldsNothingLong) {
+TEST_F(Costs, AProcessWithASmallShardAllocatesNoFullLengthColumn) {
   if (world_size() == 1) GTEST_SKIP() << "it takes two processes";
   constexpr Index length = 100000;
   constexpr Index r = 6;
@@ -42,7 +42,7 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
   constexpr Index k = w;
   const Dense A = random.gaussian(m, n);
   const int levels = world_size() > 2 ? 2 : 1;
-  // `on_block` adds one word, in a collective of its own, and one more roll call.
+  // `on_block` adds one word, in a collective of its own, and one more `synchronize`.
   const auto expect = [&](Route route, Side side, int collectives, Index words) {
     const auto X = upload(shard(side, Split::even(side == Side::rows ? m : n), A));
     Traffic second;
@@ -69,7 +69,7 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
   expect(Route::in_place, Side::columns, 4, 2 * (m - k) * w + w * w + w);
 }
 
-// The lanes stand in for a GPU: they hold work back until a fence, and their memory starts as NaN.
+// The lanes imitate a GPU: they defer work until a fence, and their memory starts as NaN.
 TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
   const Dense A = random.decay(300, 280);
   for (const DeviceBuffers buffers : {DeviceBuffers::staged, DeviceBuffers::direct}) {

@@ -14,13 +14,13 @@ class Failures : public World<On<double, Device>> {
     if (world_size() == 1) GTEST_SKIP() << "it takes two processes";
   }
 
-  /// With each process in turn as the culprit, call(is_culprit) must throw the very same E on all.
+  /// Makes each process fail in turn. call(fails_here) must throw the same E on every process.
   template <class E>
   void expect_shared(const char* text, const std::function<void(bool)>& call) {
-    for (int culprit = 0; culprit < world_size(); ++culprit) {
+    for (int failing = 0; failing < world_size(); ++failing) {
       std::string what = "nothing";
       try {
-        call(culprit == world_rank());
+        call(failing == world_rank());
       } catch (const Error& error) {
         EXPECT_EQ(typeid(error), typeid(E));
         what = error.what();
@@ -45,8 +45,9 @@ class Failures : public World<On<double, Device>> {
 TEST_F(Failures, ANanIsNamedByItsPlaceInTheWholeMatrix) {
   for (const Side side : both_sides) {
     for (const Route route : every_route) {
-      expect_shared<NonFiniteInput>("is NaN or infinite (on process", [&](bool culprit) {
-        run_shard(route, side, upload(with_nan(shard(side, split, A), culprit)), A, relative(0.1));
+      expect_shared<NonFiniteInput>("is NaN or infinite (on process", [&](bool fails_here) {
+        run_shard(route, side, upload(with_nan(shard(side, split, A), fails_here)), A,
+                  relative(0.1));
       });
     }
     const auto X = upload(with_nan(shard(side, split, A), world_rank() == world_size() - 1));
@@ -166,9 +167,9 @@ TEST_F(Failures, AnOperatorMayFailAtAnyMoment) {
     mutable int products_left = -1;
   };
   for (const int products : {-2, 0, 1, 2, 3, 4}) {
-    expect_shared<ProviderError>("the disk is gone", [&](bool culprit) {
+    expect_shared<ProviderError>("the disk is gone", [&](bool fails_here) {
       Failing a(own);
-      if (culprit) a.products_left = products;
+      if (fails_here) a.products_left = products;
       svd(ctx, rows, a, relative(1e-6));
     });
   }
@@ -192,7 +193,7 @@ TEST_F(Failures, ABadGradientOrRateLeavesEveryProcessUntouched) {
   }
 }
 
-TEST_F(Failures, AUsersMessagesNeverMeetOurs) {
+TEST_F(Failures, AUsersMessagesNeverMixWithOurs) {
   int received = -1;
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);

@@ -1,4 +1,4 @@
-// The promise on sharded matrices, against the gathered one.
+// The error guarantee on sharded matrices, checked against the gathered matrix.
 
 #include "mpi/world.hpp"
 #include "support/problems.hpp"
@@ -23,7 +23,7 @@ void expect_as_on_one_process(Fixture& fixture, Route route, const Dense& A, Tar
   }
 }
 
-TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
+TYPED_TEST(Sharded, MeetsTheTargetAtTheSameRankAsOneProcess) {
   const double tight = this->single ? 2e-5 : 2e-12;  // Under sqrt(eps).
   const Dense deficient = this->random.of_rank(150, 130, 11);
   const Dense few_rows =
@@ -47,7 +47,7 @@ TYPED_TEST(Sharded, ThePromiseHoldsAtTheRankOfOneProcess) {
   }
 }
 
-TYPED_TEST(Sharded, ThePromiseHoldsOnRandomProblems) {
+TYPED_TEST(Sharded, TheErrorGuaranteeHoldsOnRandomProblems) {
   for (int trial = 0; trial < trials() / 2; ++trial) {
     Generator generator(this->complex,
                         7919 * trial + 16 * world_size() + sizeof(typename TestFixture::Scalar));
@@ -124,7 +124,7 @@ TYPED_TEST(Sharded, CentringUsesTheMeansOfTheWholeMatrix) {
   }
 }
 
-TYPED_TEST(Sharded, LargeMeansAndFillValuesCostNoDigits) {
+TYPED_TEST(Sharded, LargeMeansAndFillValuesLoseNoDigits) {
   const Dense A = this->rounded(
       beside(this->random.gaussian(2000, 5) + Dense(2000, 5, 11000), Dense(2000, 1, 1e20)));
   for (const Split& split : {Split::even(A.rows), Split::ragged(this->random, A.rows)}) {

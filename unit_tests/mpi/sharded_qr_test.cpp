@@ -8,7 +8,7 @@ RANGEHOLDER_WORLD_SUITE(ShardedQr);
 
 constexpr Gauge positive = Gauge::positive_diagonal;
 
-TYPED_TEST(ShardedQr, StaysOrthogonalThroughDependentColumnsAndPastSquare) {
+TYPED_TEST(ShardedQr, StaysOrthogonalWithDependentColumnsAndMoreColumnsThanRows) {
   for (const Index m : {3, 30, 150, 300}) {
     for (int round = 0; round < 3; ++round) {
       const Split split = round == 0 ? Split::even(m) : Split::ragged(this->random, m);

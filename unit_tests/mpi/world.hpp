@@ -1,7 +1,7 @@
 #pragma once
 
 // Every process makes the same test matrix and passes its own shard. Results are gathered with
-// plain MPI, and judged as on one process.
+// plain MPI, and checked as on one process.
 
 #include <rangeholder/mpi.hpp>
 #include <vector>
@@ -122,7 +122,7 @@ class World : public Typed<Configuration> {
   }
 };
 
-/// The judging is slow, and one process is enough for it.
+/// The check is slow, and one process is enough for it.
 inline bool is_judge() { return world_rank() == 0; }
 
 }  // namespace rangeholder::test

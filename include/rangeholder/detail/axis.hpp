@@ -6,8 +6,8 @@
 
 namespace rangeholder::detail {
 
-/// The rows, or the columns, of a matrix: `size` of them, of which this process holds `count` from
-/// `first`. Unless they are sharded, every process holds them all, and a number is such an axis.
+/// The rows or the columns of a matrix. There are `size` in all, and this process holds `count` of
+/// them, starting at `first`. A plain number converts to an axis that every process holds whole.
 struct Axis {
   // NOLINTNEXTLINE(google-explicit-constructor)
   KOKKOS_INLINE_FUNCTION Axis(Index whole = 0) : size(whole), count(whole) {}

@@ -7,8 +7,9 @@
 
 namespace rangeholder::detail {
 
-/// Takes the means from a matrix's columns. A product that is corrected for them afterwards cancels
-/// where a mean dwarfs the spread, so the entries are centred first wherever they can be reached:
+/// Subtracts the means from a matrix's columns. Correcting a product afterwards loses digits if a
+/// mean is far larger than the spread, so the entries are centred first wherever they are
+/// accessible:
 ///
 /// - A dense matrix is centred a tile at a time, as it is read.
 /// - A sparse matrix's columns that are over half full are stored again, centred. In any other, the
@@ -28,7 +29,7 @@ class Centering {
                           ConstRef<Scalar> mean);
 
   std::optional<SparsePair<Scalar>> stored_adjoint_;
-  Owned<Scalar> taken_;  // What has been taken from each column of that matrix.
+  Owned<Scalar> taken_;  // The amount already subtracted from each column of that matrix.
 };
 
 }  // namespace rangeholder::detail

@@ -25,7 +25,7 @@ class CompactQr {
   Axis row_axis() const { return reflectors_.row_axis(); }
   Processes* processes() const { return distribution_.processes(); }
 
-  /// Throws InvalidArgument unless every process has this state, and asks the same of it.
+  /// Throws InvalidArgument unless every process has the same state and the same arguments.
   void check_in_step(Backend& backend, const char* call, Index start, Index end, Gauge gauge) const;
 
   CompactQr clone(Backend& backend) const;
@@ -54,8 +54,8 @@ class CompactQr {
   Reflectors<Scalar> reflectors_;
   Owned<Scalar> R_;  // Only the upper trapezoid of the first cols_ columns is defined.
   Index cols_ = 0;
-  // States made by `leading` share storage, and this count. One that has been cut back must not
-  // write over columns that the others may still read.
+  // States made by `leading` share their storage, and this pointer counts them. A truncated state
+  // must not overwrite columns that the others may still read.
   std::shared_ptr<const char> sharers_ = std::make_shared<const char>();
   bool cut_back_ = false;
 };

@@ -102,7 +102,8 @@ class ConstRef {
   Shard shard_;
 };
 
-/// A ConstRef that may be written. It derives, so that templates deduce Scalar from either.
+/// A ConstRef that may be written. It derives from ConstRef so that templates deduce Scalar from
+/// either.
 template <class Scalar>
 class Ref : public ConstRef<Scalar> {
   using Base = ConstRef<Scalar>;
@@ -133,9 +134,9 @@ class Ref : public ConstRef<Scalar> {
   explicit Ref(const Base& writable) : Base(writable) {}
 };
 
-/// A dense matrix that is only read: what is stored, less `offsets` if it is centred. Those have
-/// the same shape, and a stride of zero. They are subtracted before anything else is done to an
-/// entry, so no digits are lost however large they are.
+/// A dense matrix that is only read: the stored entries, minus `offsets` if it is centred. The
+/// offsets have the same shape, and a stride of zero. They are subtracted before anything else is
+/// done to an entry, so no digits are lost however large they are.
 template <class Scalar>
 struct DenseRef {
   // NOLINTNEXTLINE(google-explicit-constructor)

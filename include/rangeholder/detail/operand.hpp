@@ -11,7 +11,7 @@
 
 namespace rangeholder::detail {
 
-/// An operator's Frobenius norm. Its square may carry `doubt` times the usual rounding.
+/// An operator's Frobenius norm. Its square may have `doubt` times the usual rounding error.
 struct StatedNorm {
   double value;
   double doubt = 1;
@@ -29,8 +29,8 @@ struct Operand {
   /// Y = A X or A^H X, for compact column-major blocks that are not empty.
   std::function<void(bool adjoint, ConstRef<Scalar> X, Ref<Scalar> Y)> product;
   std::function<std::optional<StatedNorm>()> norm;
-  /// If a product is a difference, the norm of the matrix that is subtracted. It rounds at that
-  /// size.
+  /// If a product is a difference, the norm of the matrix that is subtracted. The product's
+  /// rounding error scales with that norm.
   std::function<double()> cancelled{};
   /// The entries of a sparse matrix, and those of its adjoint.
   const CompressedRows<Scalar>* sparse = nullptr;
@@ -137,7 +137,7 @@ class OperatorBase : public BuiltIn {
     product(ctx, false, X, Y);
   }
 
-  /// Y = A^H X, likewise.
+  /// Y = A^H X. It does not wait either.
   template <class Exec, class In, class Out>
   void apply_adjoint(Context<Exec>& ctx, const In& X, const Out& Y) const {
     product(ctx, true, X, Y);

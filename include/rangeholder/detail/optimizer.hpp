@@ -19,7 +19,7 @@ class Backend;
 struct GradientShape {
   Axis rows;
   Axis cols;
-  BasisSide side = BasisSide::shorter;  ///< Until the shape is known.
+  BasisSide side = BasisSide::shorter;  ///< `shorter` means that the shape is not known yet.
 
   bool known() const { return side != BasisSide::shorter; }
   bool left() const { return side == BasisSide::left; }
@@ -32,7 +32,8 @@ struct GradientShape {
 template <class Real>
 using MakeBasis = std::function<Owned<Real>(Index rows, Index cols)>;
 
-/// A Projector. Nothing writes to its matrices once they are made, so copies share them.
+/// The state of a Projector. Nothing writes to its matrices once they are made, so copies share
+/// them.
 template <class Real>
 struct ErasedProjector {
   using In = ConstRef<Real>;

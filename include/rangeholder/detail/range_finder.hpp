@@ -10,7 +10,7 @@
 
 namespace rangeholder::detail {
 
-/// A QB factorisation but for B.
+/// Everything in a QB factorisation except B.
 template <class Scalar>
 struct Range {
   Reflectors<Scalar> basis;
@@ -34,17 +34,17 @@ struct Range {
 template <class Scalar>
 struct QbCall {
   Request<Scalar> request;
-  /// Gives this process's part of the matrix that is to hold B at some rank, in place of any that
-  /// it gave before. In place, it may give the top rows of the shard, which is where B is found.
+  /// Returns this process's part of the storage for B at a given rank, replacing any earlier one.
+  /// For a call in place it may return the top rows of the shard, which is where B is computed.
   std::function<Ref<Scalar>(Index rank)> make_b;
   bool in_place = false;
-  /// A result to go on from, which is left as it is, and its B.
+  /// The result to refine, which is not changed, and its B.
   const Range<Scalar>* earlier = nullptr;
   ConstRef<Scalar> earlier_b{};
 
   std::uint64_t generation() const { return earlier != nullptr ? earlier->generation + 1 : 0; }
 
-  /// It is in src/factorizations/qb.cpp.
+  /// Defined in src/factorizations/qb.cpp.
   Range<Scalar> run(Backend& backend) const;
 };
 

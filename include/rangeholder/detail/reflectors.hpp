@@ -60,7 +60,7 @@ class Reflectors {
                      const FactorPanel& factor_panel = {});
 
   /// Adds the reflectors of `count` more columns, of which fill(first, Y) gives those from `first`.
-  /// They fill the storage that there is, and then blocks of `width`. R is as above, or empty.
+  /// They fill the existing storage, and then new blocks of `width`. R is as above, or empty.
   void extend(Backend& backend, Index count, Index width, const Fill& fill, Ref<Scalar> R = {});
 
   /// C = H_first ... H_(k-1) C. C has rows() rows, in either BLAS layout.

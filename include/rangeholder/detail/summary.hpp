@@ -14,7 +14,7 @@ struct Accuracy {
   ErrorKind kind = ErrorKind::bound;
 };
 
-/// All that a result says about itself.
+/// The status and diagnostics of a result.
 struct Summary {
   Accuracy accuracy;
   Method method = Method::automatic;
@@ -37,8 +37,8 @@ class SummaryMembers {
   /// The method that gave these factors.
   Method method() const { return get().method; }
 
-  /// After Status::memory_limit, about what rank the target needs, and what `memory_limit` that
-  /// rank needs. They are forecasts from the decay seen so far. After any other status they are
+  /// After Status::memory_limit, estimates of the rank that the target needs and of the
+  /// `memory_limit` for that rank, from the decay seen so far. After any other status they are
   /// zero.
   Index needed_rank() const { return get().needed_rank; }
   std::size_t needed_memory() const { return get().needed_memory; }

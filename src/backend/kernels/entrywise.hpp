@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels in which each entry stands alone. kernels.hpp says what they compute.
+// Kernels that treat each entry independently. kernels.hpp says what they compute.
 
 #include <cmath>
 #include <rangeholder/detail/matrix_ref.hpp>

@@ -22,7 +22,7 @@ constexpr bool runs_on_host = std::is_same_v<typename Exec::memory_space, Kokkos
 KOKKOS_INLINE_FUNCTION constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 KOKKOS_INLINE_FUNCTION constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 
-/// Runs body(0), ..., body(count - 1), which between them touch about `entries` numbers.
+/// Runs body(0), ..., body(count - 1), which together touch about `entries` numbers.
 template <class Exec, class Body>
 void for_each(const Exec& exec, const char* label, Index count, [[maybe_unused]] Index entries,
               const Body& body) {

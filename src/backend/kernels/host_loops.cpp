@@ -22,8 +22,8 @@ struct AddSquares {
   }
 };
 
-/// The hardware does not follow a jump to the next column, so each line of one asks for the same
-/// line of a later one.
+/// The hardware prefetcher does not follow the jump to the next column, so each cache line that is
+/// read prefetches the same line of a later column.
 struct ScatterColumns {
   template <int bytes, class T>
   RANGEHOLDER_ALWAYS_INLINE static void run(const T* x, Index ld, Index rows, Index cols,

@@ -11,8 +11,8 @@
 
 namespace rangeholder::detail::kernel {
 
-/// One round of a tournament, in which each column meets one other. `both` is M above V. A pair
-/// that was not yet orthogonal sets its entry of `rotated`.
+/// One round of a round-robin ordering, which pairs each column with one other. `both` is M above
+/// V. A pair that was not yet orthogonal sets its entry of `rotated`.
 template <class Exec, class Scalar>
 void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> both,
                   Ref<double> rotated) {
@@ -57,8 +57,7 @@ void convert(const Exec& exec, ConstRef<From> from, Ref<To> to) {
       });
 }
 
-/// Moves the columns of `from` to `to` in order of falling `squares`, and writes the roots of
-/// those.
+/// Copies the columns to `to` in descending order of `squares`, and writes their square roots.
 template <class Exec, class Scalar, class Value>
 void sort_columns(const Exec& exec, ConstRef<double> squares, ConstRef<Scalar> from, Ref<Scalar> to,
                   Ref<Value> roots) {

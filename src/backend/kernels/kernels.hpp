@@ -10,17 +10,17 @@
 
 namespace rangeholder::detail {
 
-/// Names one infinite random matrix. Its entries depend on the first two and their position alone.
+/// Identifies an infinite random matrix, whose entries depend only on seed, id and position.
 struct RandomStream {
   std::uint64_t seed;
   std::uint32_t id;
-  Index first_row = 0;  ///< Where a shard of it begins.
+  Index first_row = 0;  ///< The row at which this process's shard begins.
 };
 
-/// Steps of this size, 2^64 over the golden ratio, take a seed far from all that a user would try.
+/// 2^64 over the golden ratio. Adding it to a seed gives one that no user is likely to choose.
 constexpr std::uint64_t seed_stride = 0x9E3779B97F4A7C15;
 
-/// Our own kernels. They take any strides and empty matrices, and none waits.
+/// Our own kernels. They take any strides and empty matrices, and none waits for the queue.
 template <class Scalar>
 class Kernels : public Interface {
  public:
@@ -46,7 +46,7 @@ class Kernels : public Interface {
   /// Y = Y + sign X, where sign is 1 or -1.
   virtual void add(int sign, ConstRef<Scalar> X, Ref<Scalar> Y) = 0;
 
-  /// The two may be the same matrix.
+  /// to = conj(from). The two may be the same matrix.
   virtual void conjugate(ConstRef<Scalar> from, Ref<Scalar> to) = 0;
 
   /// Multiplies row i of X by s(i).
@@ -71,21 +71,21 @@ class Kernels : public Interface {
   /// Y = A Omega, for a sparse sign matrix Omega and a column-major Y.
   virtual void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Ref<Scalar> Y) = 0;
 
-  /// Two such sketches and total(0) = |A|_F^2, which a CPU takes in one pass.
+  /// Computes two such sketches and total(0) = |A|_F^2. A CPU does all three in one pass over A.
   virtual void sketch_twice(DenseRef<Scalar> A, RandomStream y_stream, Ref<Scalar> Y,
                             RandomStream z_stream, Ref<Scalar> Z, Ref<double> total) = 0;
 
-  /// Omega itself.
+  /// Writes the sparse sign matrix Omega as a dense matrix.
   virtual void sparse_signs(RandomStream stream, Ref<Scalar> Omega) = 0;
 
   /// squares(i) = |scale X(i, :)|^2, in double and to a few of its ulps.
   virtual void row_squares(ConstRef<Scalar> X, double scale, Ref<double> squares) = 0;
 
-  /// total(0) = |scale X|_F^2, likewise.
+  /// total(0) = |scale X|_F^2, to the same accuracy.
   virtual void sum_squares(DenseRef<Scalar> X, double scale, Ref<double> total) = 0;
 };
 
-/// Our kernels on sparse matrices. None waits.
+/// Our kernels on sparse matrices. None waits for the queue.
 template <class Scalar>
 class SparseKernels : public Interface {
  public:
@@ -110,7 +110,7 @@ class SparseKernels : public Interface {
   virtual void plan_full_rows(const CompressedRows<Scalar>& A, Ref<Scalar> shifts,
                               Index* offsets) = 0;
 
-  /// Writes that matrix, with conj(shifts(i)) taken from all of row i.
+  /// Writes that matrix, with conj(shifts(i)) subtracted from every entry of row i.
   virtual void shift_full_rows(const CompressedRows<Scalar>& A, ConstRef<Scalar> shifts,
                                const Index* offsets, std::int32_t* columns, Scalar* values) = 0;
 };
@@ -125,7 +125,7 @@ struct AdamWeights {
   Real epsilon;
 };
 
-/// The optimizer's kernels, on real matrices of one shape. None waits.
+/// The optimizer's kernels, on real matrices of one shape. None waits for the queue.
 template <class Real>
 class MomentKernels : public Interface {
  public:

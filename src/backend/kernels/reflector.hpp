@@ -15,7 +15,7 @@ struct Reflector {
 };
 
 /// LAPACK's choice, where beta is real and alpha - beta does not cancel. `below` is |x|^2, and the
-/// caller sees to it that the squares are far from overflow and underflow.
+/// caller must ensure that the squares are far from overflow and underflow.
 template <class Scalar>
 KOKKOS_INLINE_FUNCTION Reflector<Scalar> elementary_reflector(Scalar alpha, double below) {
   const double real = real_part(alpha);

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the loops for a CPU share with the rest. They see nothing of Kokkos, so a device's compiler
-// never sees them.
+// Definitions that the CPU's vector loops share with the other kernels. Those loops do not include
+// Kokkos, so a device compiler never sees them.
 
 #include <cstdint>
 

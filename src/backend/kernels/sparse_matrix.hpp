@@ -83,7 +83,7 @@ void running_totals(const Exec& exec, Scratch& scratch, const Index* counts, Ind
       });
 }
 
-// Atomics place the entries in any order. Sorting each row by where they came from undoes that.
+// Atomics place the entries in any order. Sorting each row by source position fixes the order.
 template <class Exec, class Scalar>
 void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
                     std::int32_t* columns, Scalar* values) {

@@ -43,7 +43,7 @@ void partial_squares_by_entry(const Exec& exec, DenseRef<Scalar> X, double scale
       });
 }
 
-/// A column of this many, and its sums, stay in the first-level cache.
+/// A column of this many real numbers and its sums stay in the first-level cache.
 constexpr Index reals_in_a_tile = 1024;
 
 /// sums += the squares along the rows of a tile, with one sum for each part of a scalar.

@@ -228,8 +228,8 @@ struct Scale {
 
 }  // namespace
 
-// A run of rows is short enough for its share of the thin operand to stay in the first-level cache,
-// and for its sums to round well. Runs are added up in double.
+// The rows are cut into runs that fit the first-level cache, and are short enough to sum
+// accurately. The sums of the runs are added in double.
 template <class T>
 void add_dots(bool complex, Index rows, Columns<const T> A, Columns<const T> B, double* sums) {
   using In = Columns<const T>;
