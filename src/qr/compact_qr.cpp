@@ -5,6 +5,7 @@
 #include "backend/backend.hpp"
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
+#include "dense/multiply.hpp"
 #include "dense/triangular.hpp"
 #include "distributed/arguments.hpp"
 
