@@ -102,7 +102,9 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
   constexpr bool real = std::is_same_v<Scalar, Real>;
   const std::int64_t k = std::min(m, n);
   const std::int64_t square = job == 'N' ? 0 : k * k;
-  const std::int64_t wanted = (real ? 4 : 2) * square + 80 * (std::int64_t{m} + n);
+  constexpr int blocked_work =
+      80;  // It is room for LAPACK's blocked routines, for each row and column.
+  const std::int64_t wanted = (real ? 4 : 2) * square + blocked_work * (std::int64_t{m} + n);
   if (wanted > INT_MAX)
     throw Unsupported("rangeholder::lapack: an SVD of rank " + std::to_string(k) +
                       " is over what 32-bit LAPACK can index");

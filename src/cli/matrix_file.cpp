@@ -10,7 +10,8 @@
 namespace rangeholder::cli {
 
 std::string in_quotes(std::string_view text) {
-  std::string start(text.substr(0, 40));
+  constexpr std::size_t longest_quotation = 40;
+  std::string start(text.substr(0, longest_quotation));
   std::replace_if(
       start.begin(), start.end(), [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   return "'" + start + "'";

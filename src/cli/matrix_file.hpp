@@ -63,7 +63,7 @@ class EntrySink {
 
   void add(const Entry& entry) {
     batch_.push_back(entry);
-    if (batch_.size() == 1024) flush();
+    if (batch_.size() == batch_size) flush();
   }
   void flush() {
     consumer_(batch_);
@@ -71,6 +71,7 @@ class EntrySink {
   }
 
  private:
+  static constexpr std::size_t batch_size = 1024;  // It makes the indirect call negligible.
   Consumer consumer_;
   std::vector<Entry> batch_;
 };

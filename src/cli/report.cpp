@@ -92,7 +92,7 @@ Options Stopwatch::watching(Options options) {
     if (now >= next_showing_ && isatty(STDERR_FILENO) != 0) {
       std::fprintf(stderr, "%srank %" PRId64 ", error about %.2e, %.1f s", erase_line,
                    progress.rank, progress.error, now);
-      next_showing_ = now + 0.1;
+      next_showing_ = now + 0.1;  // At most ten updates a second.
       shown_ = true;
     }
     return true;

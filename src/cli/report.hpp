@@ -54,7 +54,7 @@ class Stopwatch {
   double seconds() const;
 
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  double next_showing_ = 0.5;
+  double next_showing_ = 0.5;  // A call that takes fewer seconds shows no progress.
   bool shown_ = false;
 };
 

@@ -49,7 +49,7 @@ inline void check_same_width(Backend& backend, const char* call, Index width) {
 /// The first row of X that holds a NaN or an infinity.
 template <class Scalar>
 Index first_non_finite_row(Backend& backend, ConstRef<Scalar> X) {
-  const auto squares = row_squares(backend, X, 0x1p-600);
+  const auto squares = row_squares(backend, X, overflow_safe_scale);
   return std::find_if(squares.begin(), squares.end(), [](double s) { return !std::isfinite(s); }) -
          squares.begin();
 }
@@ -84,10 +84,11 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name,
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {
     const Scratch::Frame frame(backend.scratch());
     const ConstRef<Scalar> entries = X.centered() ? take_copy(backend, X) : X.stored;
+    constexpr double margin = 0x1p-64;  // It keeps the sum of a long column's squares finite.
     const double scale = 1 / std::sqrt(largest);
-    const auto squares = row_squares(backend, entries.transposed(), scale * 0x1p-64);
+    const auto squares = row_squares(backend, entries.transposed(), scale * margin);
     const auto worst = std::max_element(squares.begin(), squares.end());
-    if (std::sqrt(*worst) > largest * scale * 0x1p-64) {
+    if (std::sqrt(*worst) > largest * scale * margin) {
       throw InvalidArgument(message(call, "column ", worst - squares.begin(), " of ", name,
                                     " has a norm over ", largest,
                                     ", so its factors would overflow; scale the matrix down"));

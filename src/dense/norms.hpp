@@ -13,6 +13,9 @@
 
 namespace rangeholder::detail {
 
+/// After scaling by this, the squares of finite doubles have a finite sum.
+constexpr double overflow_safe_scale = 0x1p-600;
+
 /// |scale X|_F^2.
 template <class Scalar>
 double sum_squares(Backend& backend, const DenseRef<Scalar>& X, double scale) {

@@ -22,7 +22,7 @@ Operand<Scalar> guarded(Backend& backend, const char* call, const Operand<Scalar
       X = scaled;
     }
     A.product(adjoint, X, Y);
-    if (!std::isfinite(sum_squares(backend, Y, 0x1p-600))) {
+    if (!std::isfinite(sum_squares(backend, Y, overflow_safe_scale))) {
       throw NonFiniteInput(message(call, "the operator's ", adjoint ? "apply_adjoint" : "apply",
                                    " returned a NaN or an infinity"));
     }
@@ -60,6 +60,7 @@ template <class Scalar>
 Survey survey(Backend& backend, const Operand<Scalar>& A) {
   constexpr Index columns = survey_columns;
   constexpr Index checks = columns / 2;
+  constexpr std::uint32_t stream = 1U << 31;  // It is far from the streams that sampling uses.
   Scratch& scratch = backend.scratch();
   const Scratch::Frame frame(scratch);
   const auto X = scratch.take<Scalar>(A.cols, columns);
@@ -67,9 +68,9 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
   const auto C = scratch.take<Scalar>(columns, checks);
   const auto D = scratch.take<Scalar>(A.rows, checks);
   auto& kernels = backend.kernels<Scalar>();
-  kernels.gaussian({0, 1U << 31}, 0, X);
-  kernels.gaussian({1, 1U << 31}, 0, C);
-  kernels.rescale(C, -2, C);
+  kernels.gaussian({0, stream}, 0, X);
+  kernels.gaussian({1, stream}, 0, C);
+  kernels.rescale(C, -2, C);  // This keeps X C about as large as X.
   Operands<Scalar>::apply(backend, A, false, X, Y);
   Operands<Scalar>::apply(backend, A, false, take_product(backend, X, C), D);
   subtract_product(backend, Y, C, D);

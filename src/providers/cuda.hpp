@@ -27,7 +27,7 @@ class CudaProvider final : public DenseProvider<Scalar> {
   }
 
   Index longest_sum(const Gemm<Scalar>& product) const override {
-    constexpr Index wide = 64;
+    constexpr Index wide = 64;  // From this size, adding up short runs would be a large cost.
     if (std::min(product.height(), product.width()) >= wide) return wide_gpu_plain_sum;
     return DenseProvider<Scalar>::longest_sum(product);
   }

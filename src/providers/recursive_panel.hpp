@@ -39,7 +39,7 @@ class RecursivePanel {
     const Index m = Y.rows();
     const Index n = Y.cols();
     if (n == 1) return reflect_column(Y, T(0, 0), R(0, 0));
-    const Index n1 = n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2;
+    const Index n1 = n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2;  // Our products use tiles of 4 columns.
     const Index n2 = n - n1;
     const Matrix V1 = Y.col_range(0, n1);
     const Matrix T1 = T.block(0, 0, n1, n1);

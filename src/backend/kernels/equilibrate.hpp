@@ -17,8 +17,10 @@ KOKKOS_INLINE_FUNCTION double largest_part(Scalar x) {
 /// scales(j) = the power of two that brings the largest entry of Y's column j near 1.
 template <class Exec, class Scalar>
 void column_scales(const Exec& exec, Scratch& scratch, ConstRef<Scalar> Y, Ref<double> scales) {
+  constexpr Index parts_of_a_column = 256;  // They are searched in parallel.
+  constexpr double limit = 0x1p1000;  // Within it, a scale and its inverse are both normal numbers.
   const Scratch::Frame frame(scratch);
-  const auto partial = scratch.take<double>(lesser(Y.rows(), 256), Y.cols());
+  const auto partial = scratch.take<double>(lesser(Y.rows(), parts_of_a_column), Y.cols());
   for_each_entry(
       exec, "rangeholder::panel::largest", partial.rows(), partial.cols(),
       RANGEHOLDER_LAMBDA(Index first, Index j) {
@@ -31,9 +33,9 @@ void column_scales(const Exec& exec, Scratch& scratch, ConstRef<Scalar> Y, Ref<d
   for_each(
       exec, "rangeholder::panel::scales", Y.cols(), partial.rows() * Y.cols(),
       RANGEHOLDER_LAMBDA(Index j) {
-        double largest = 0x1p-1000;
+        double largest = 1 / limit;
         for (Index i = 0; i < partial.rows(); ++i) largest = ::fmax(largest, partial(i, j));
-        scales(j, 0) = ::ldexp(1.0, -::ilogb(::fmin(largest, 0x1p1000)));
+        scales(j, 0) = ::ldexp(1.0, -::ilogb(::fmin(largest, limit)));
       });
 }
 

@@ -16,6 +16,7 @@ namespace rangeholder::detail::kernel {
 template <class Exec, class Scalar>
 void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> both,
                   Ref<double> rotated) {
+  constexpr double negligible = 1e-60;  // M has a norm near 1, so such a column counts as zero.
   const Index n = both.cols();
   const Index players = n + n % 2;
   for_each(
@@ -32,7 +33,7 @@ void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> b
           pq += conjugate(both(i, p)) * both(i, q);
         }
         const double size = ::sqrt(squared_modulus(pq));
-        if (size <= tolerance * ::sqrt(pp * qq) || ::fmin(pp, qq) < 1e-60) return;
+        if (size <= tolerance * ::sqrt(pp * qq) || ::fmin(pp, qq) < negligible) return;
         rotated(pair, 0) = 1;
         const double zeta = (qq - pp) / (2 * size);
         const double t = ::copysign(1.0, zeta) / (::fabs(zeta) + ::sqrt(1 + zeta * zeta));
