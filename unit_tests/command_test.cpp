@@ -1,44 +1,15 @@
-#include <sys/wait.h>
-
-#include <csignal>
 #include <iomanip>
 #include <rangeholder/config.hpp>
-#include <set>
 #include <sstream>
 
-#include "cli/matrix_file.hpp"
-#include "cli/output_folder.hpp"
-#include "support/files.hpp"
+#include "command_fixture.hpp"
 #include "support/qr_checks.hpp"
-#include "tpl/system.hpp"
 
 namespace rangeholder::test {
 namespace {
 
 namespace fs = std::filesystem;
-using testing::ElementsAre;
 using testing::HasSubstr;
-
-class Command : public WithFiles {
- public:
-  Command() { write("a.npy", npy(A)); }
-
-  /// Runs a command on a.npy, or on the file given, into the folder `out`.
-  test::Run into_out(std::vector<std::string> arguments, const std::string& file = "a.npy") const {
-    if (arguments[0] != "qr") arguments.insert(arguments.end(), {"--rank", "2"});
-    arguments.insert(arguments.end(), {file, "--out", "out"});
-    return command(arguments);
-  }
-
-  std::set<std::string> files_in_out() const {
-    std::set<std::string> names;
-    for (const auto& entry : fs::directory_iterator(path("out")))
-      names.insert(entry.path().filename());
-    return names;
-  }
-
-  Dense A = Generator(false, 3).decay(130, 100);
-};
 
 TEST_F(Command, WritesFactorsThatMeetEachKindOfTarget) {
   for (const auto& [flag, value, target] : {std::tuple{"--tol", "1e-6", relative(1e-6)},
@@ -134,114 +105,6 @@ TEST_F(Command, WrongUsageIsStatusTwo) {
   expect_refused(path("."), "not a regular file");
 }
 
-TEST_F(Command, NeverReplacesItsInput) {
-  fs::create_symlink(write("B.npy", npy(A)), path("link.npy"));
-  for (const auto& [input, out] :
-       {std::pair{"B.npy", "."}, {"link.npy", "."}, {"B.npy", "new/.."}}) {
-    const test::Run run = command({"qb", input, "--rank", "2", "--out", out});
-    EXPECT_EQ(run.status, 2);
-    EXPECT_THAT(run.err, HasSubstr("would replace"));
-    EXPECT_EQ(read_text(path("B.npy")), npy(A));
-  }
-}
-
-TEST_F(Command, AFolderHoldsTheFilesOfOneRun) {
-  using Names = std::set<std::string>;
-  const std::vector<std::pair<std::vector<std::string>, Names>> runs = {
-      {{"qb"}, {"Q.npy", "B.npy"}},
-      {{"qr"}, {"Q.npy", "R.npy"}},
-      {{"svd", "--type", "complex64"}, {"U.npy", "S.npy", "V.npy"}},
-      {{"svd", "--center"}, {"U.npy", "S.npy", "V.npy", "mean.npy"}}};
-  for (const auto& first : runs) {
-    for (const auto& [arguments, names] : runs) {
-      ASSERT_EQ(into_out(first.first).status, 0);
-      ASSERT_EQ(into_out(arguments).status, 0);
-      EXPECT_EQ(files_in_out(), names);
-    }
-  }
-}
-
-TEST_F(Command, MixedOutputsOfTheFirstReleaseAreRemoved) {
-  fs::create_directory(path("out"));
-  for (const std::string name : {"Q", "B", "R", "U", "S", "V", "mean"}) {
-    std::string header = "{'descr': '<f8', 'fortran_order': True, 'shape': ";
-    header += name == "S" || name == "mean" ? "(1, ), }" : "(1, 1, ), }";
-    header.resize(117, ' ');
-    write("out/" + name + ".npy", npy(header, bytes_of<double>({1})));
-  }
-  EXPECT_EQ(into_out({"qb"}).status, 0);
-  EXPECT_THAT(files_in_out(), ElementsAre("B.npy", "Q.npy"));
-}
-
-TEST_F(Command, TheUsersOwnFilesAreNeitherRemovedNorReplaced) {
-  std::string header = "{'descr': '<f8', 'fortran_order': True, 'shape': (2, 2), }";
-  header.resize(117, ' ');
-  const std::string from_numpy = npy(header, bytes_of<double>({1, 2, 3, 4}));
-  ASSERT_EQ(into_out({"qb"}).status, 0);
-  write("out/B.npy", from_numpy);
-  write("out/mean.npy", "notes");
-  EXPECT_EQ(into_out({"qr"}).status, 0);
-  EXPECT_EQ(into_out({"svd"}).status, 0);
-  for (const auto& [run, name] : {std::pair{into_out({"qb"}), "out/B.npy"},
-                                  {into_out({"svd", "--center"}, "missing.npy"), "out/mean.npy"}}) {
-    EXPECT_EQ(run.status, 2);
-    EXPECT_THAT(run.err, HasSubstr(name + std::string(": is not a file that rangeholder wrote")));
-  }
-  EXPECT_THAT(files_in_out(), ElementsAre("B.npy", "S.npy", "U.npy", "V.npy", "mean.npy"));
-  EXPECT_EQ(read_text(path("out/B.npy")), from_numpy);
-  EXPECT_EQ(read_text(path("out/mean.npy")), "notes");
-}
-
-TEST_F(Command, AnEarlierOutputThatIsReadOrKeptAloneIsNotRemoved) {
-  ASSERT_EQ(into_out({"qb"}).status, 0);
-  EXPECT_THAT(into_out({"svd"}, "out/B.npy").err, HasSubstr("B.npy: is an input from an earlier"));
-  fs::remove(path("out/Q.npy"));
-  EXPECT_THAT(into_out({"qr"}).err, HasSubstr("B.npy: seems to be kept from an earlier run"));
-  EXPECT_THAT(files_in_out(), ElementsAre("B.npy"));
-  EXPECT_EQ(into_out({"qb"}).status, 0);
-}
-
-TEST_F(Command, AFileThatAppearsDuringARunIsNotReplaced) {
-  {
-    cli::OutputFolder out(path("out"), {"Q.npy"}, {});
-    out.write("Q.npy", "header", "data");
-    write("out/Q.npy", "mine");
-    EXPECT_THROW(out.commit(), cli::BadInput);
-  }
-  EXPECT_THAT(files_in_out(), ElementsAre("Q.npy"));
-  EXPECT_EQ(read_text(path("out/Q.npy")), "mine");
-}
-
-TEST_F(Command, AFailedWriteLeavesTheOldFiles) {
-  write("wide.npy", npy(Generator(false, 5).gaussian(4, 40000)));
-  ASSERT_EQ(command({"qb", "a.npy", "--rank", "2", "--out", "out"}).status, 0);
-  const std::string old_q = read_text(path("out/Q.npy"));
-  // Q fits under the limit on file size, and B does not.
-  const test::Run run =
-      command({"qb", "wide.npy", "--rank", "4", "--out", "out"}, "ulimit -f 1000; ");
-  EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.err, HasSubstr("B.npy"));
-  EXPECT_EQ(read_text(path("out/Q.npy")), old_q);
-  EXPECT_EQ(std::distance(fs::directory_iterator(path("out")), {}), 2);
-}
-
-TEST_F(Command, AKillWhileWritingLeavesNothing) {
-  if (const int unnamed = tpl::open_unnamed(path("").c_str());
-      unnamed < 0 || ::close(unnamed) != 0) {
-    GTEST_SKIP() << "this file system needs a name for every file";
-  }
-  const pid_t child = fork();
-  if (child == 0) {
-    cli::OutputFolder out(path("out"), {"Q.npy", "B.npy"}, {});
-    out.write("Q.npy", "header", "data");
-    std::raise(SIGKILL);
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(WTERMSIG(status), SIGKILL);
-  EXPECT_TRUE(fs::is_empty(path("out")));
-}
-
 #ifndef __SANITIZE_ADDRESS__  // It reserves terabytes.
 TEST_F(Command, AFileTooLargeForTheMemoryLimitIsRefused) {
   const std::string banner = "%%MatrixMarket matrix coordinate real general\n";
@@ -293,136 +156,6 @@ TEST_F(Command, LargeMeansAreFoundToAnUlpOrRefused) {
       command({"svd", "far.npy", "--tol", "0.01", "--center", "--type", "float32"});
   EXPECT_EQ(narrowed.status, 2);
   EXPECT_THAT(narrowed.err, HasSubstr("use a wider --type"));
-}
-
-/// Integers that are too wide for a scalar type: `base` plus a matrix of small ones.
-template <class T>
-struct WideIntegers {
-  std::string npy_file(const std::string& descr) const {
-    std::vector<T> values;
-    values.reserve(small.entries.size());
-    for (const Complex entry : small.entries) values.push_back(base + static_cast<T>(entry.real()));
-    return npy("{'descr': '" + descr + "', 'fortran_order': True, 'shape': (" +
-                   std::to_string(small.rows) + ", " + std::to_string(small.cols) + "), }",
-               bytes_of(values));
-  }
-
-  std::string matrix_market_file(bool sparse) const {
-    std::ostringstream text;
-    text << "%%MatrixMarket matrix " << (sparse ? "coordinate" : "array") << " integer general\n"
-         << small.rows << " " << small.cols;
-    if (sparse) text << " " << small.entries.size();
-    for (Index j = 0; j < small.cols; ++j) {
-      for (Index i = 0; i < small.rows; ++i) {
-        text << "\n";
-        if (sparse) text << i + 1 << " " << j + 1 << " ";
-        text << base + static_cast<T>(small(i, j).real());
-      }
-    }
-    return text.str() + "\n";
-  }
-
-  /// The matrix less a column of means, exactly. A double must hold the base.
-  Dense less(const Dense& mean) const {
-    return generate(small.rows, small.cols, [&](Index i, Index j) {
-      return small(i, j) - (mean(j, 0) - static_cast<double>(base));
-    });
-  }
-
-  T base;
-  Dense small;
-};
-
-Dense random_integers(Index most) {
-  Generator generator(false, 8);
-  return generate(500, 6,
-                  [&](Index, Index) { return static_cast<double>(generator.integer(0, most)); });
-}
-
-constexpr std::int64_t nanoseconds = 1'700'000'000'000'000'000;
-
-TEST_F(Command, WideIntegersAreCenteredBeforeTheyAreRounded) {
-  const auto check = [&](const auto& integers, const std::string& bytes, const char* type,
-                         const char* tolerance, double ulp) {
-    SCOPED_TRACE(bytes.substr(10, 30) + type);
-    const test::Run run = command({"svd", write("wide", bytes), "--center", "--tol", tolerance,
-                                   "--type", type, "--out", "out", "--json"});
-    ASSERT_EQ(run.status, 0) << run.err;
-    const Dense centered = integers.less(read_matrix(path("out/mean.npy")));
-    EXPECT_TRUE(good(written_svd(run, centered, relative(std::stod(tolerance)))));
-    for (const Complex sum : (Dense(1, centered.rows, 1) * centered).entries) {
-      EXPECT_LE(std::abs(sum) / static_cast<double>(centered.rows), ulp / 2);
-    }
-  };
-  const Dense small = random_integers(1'000'000);
-  for (const std::int64_t base : {nanoseconds, -nanoseconds}) {
-    const WideIntegers<std::int64_t> times{base, small};
-    check(times, times.npy_file("<i8"), "float64", "1e-6", 256);
-    check(times, times.npy_file("<i8"), "complex128", "1e-6", 256);
-    check(times, times.matrix_market_file(false), "float64", "1e-6", 256);
-  }
-  const WideIntegers<std::uint64_t> top{0xffff'ffff'fff0'0000, small};
-  check(top, top.npy_file("<u8"), "float64", "1e-6", 2048);
-  check(top, top.matrix_market_file(false), "float64", "1e-6", 2048);
-  const WideIntegers<std::int32_t> seconds{1'700'000'000, small};
-  check(seconds, seconds.npy_file("<i4"), "float32", "1e-2", 128);
-  const WideIntegers<std::int64_t> counts{std::int64_t{1} << 36, small};
-  check(counts, counts.npy_file("<i8"), "complex64", "1e-4", 8192);
-}
-
-TEST_F(Command, CenteringASkewSymmetricArrayIncludesItsDiagonal) {
-  write("skew.mtx", "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n3\n6\n12\n");
-  const test::Run run =
-      command({"svd", "skew.mtx", "--center", "--tol", "1e-9", "--out", "out", "--json"});
-  EXPECT_EQ(read_matrix(path("out/mean.npy")), from_rows({{3}, {3}, {-6}}));
-  const Dense centered = from_rows({{-3, -6, 0}, {0, -3, -6}, {3, 9, 6}});
-  EXPECT_TRUE(good(written_svd(run, centered, relative(1e-9))));
-}
-
-TEST_F(Command, IntegersThatCannotBeCenteredAccuratelyAreRefusedWithTheCause) {
-  const auto check = [&](const std::string& bytes, const char* type, const char* cause) {
-    const test::Run run = command(
-        {"svd", write("wide", bytes), "--center", "--tol", "0.1", "--type", type, "--out", "out"});
-    EXPECT_EQ(run.status, 2) << cause;
-    EXPECT_THAT(run.err, HasSubstr(cause));
-    EXPECT_FALSE(fs::exists(path("out")));
-  };
-  const WideIntegers<std::int64_t> times{nanoseconds, random_integers(1'000'000)};
-  check(times.npy_file("<i8"), "float32", "float32 rounds them by more than the entries vary");
-  check(
-      "%%MatrixMarket matrix coordinate integer general\n2 1 2\n"
-      "1 1 9007199254740993\n2 1 9007199254740992\n",
-      "float64", "integers have more digits than float64");
-  check("%%MatrixMarket matrix coordinate integer general\n2 1 2\n1 1 16777217\n2 1 16777216\n",
-        "float32", "integers have more digits than float32");
-  // Each value is exact here, but the sum of the repeated ones is not.
-  check(
-      "%%MatrixMarket matrix coordinate integer general\n2 1 3\n"
-      "1 1 9007199254740992\n1 1 1\n2 1 9007199254740000\n",
-      "float64", "integers have more digits than float64");
-}
-
-TEST_F(Command, ACoordinateFileOfWideIntegersGetsATrueErrorOrIsRefused) {
-  const WideIntegers<std::int64_t> times{nanoseconds, random_integers(1'000'000)};
-  write("times.mtx", times.matrix_market_file(true));
-  const test::Run run =
-      command({"svd", "times.mtx", "--center", "--tol", "1e-6", "--out", "out", "--json"});
-  if (run.status == 2) {
-    EXPECT_THAT(run.err, HasSubstr("integers have more digits than float64"));
-  } else {
-    const Dense centered = times.less(read_matrix(path("out/mean.npy")));
-    EXPECT_TRUE(truthful(written_svd(run, centered, relative(1e-6))));
-  }
-}
-
-TEST_F(Command, RoundingThatCenteringDoesNotMagnifyIsAccepted) {
-  write("signs.mtx",
-        "%%MatrixMarket matrix coordinate integer general\n4 1 2\n"
-        "1 1 1700000000000000100\n2 1 -1300000000000000100\n");
-  for (const char* rank : {"0", "1"}) {
-    EXPECT_EQ(command({"svd", "signs.mtx", "--center", "--rank", rank}).status, 0);
-  }
-  EXPECT_EQ(command({"svd", "a.npy", "--center", "--rank", "100", "--type", "float32"}).status, 0);
 }
 
 TEST_F(Command, SvdReportsAMissedTargetAndTheNormCanBeChosen) {
