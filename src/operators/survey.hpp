@@ -54,8 +54,7 @@ double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> 
   return std::sqrt(sum_squares(backend, gap, 1)) / (size.fraction * size.fraction);
 }
 
-/// Measures rounding as a departure from linearity: only rounding makes A (X C) differ from (A X)
-/// C.
+/// Measures rounding by comparing A (X C) with (A X) C, which are equal in exact arithmetic.
 template <class Scalar>
 Survey survey(Backend& backend, const Operand<Scalar>& A) {
   constexpr Index columns = survey_columns;
