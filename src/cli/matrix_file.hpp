@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <memory>
 #include <sstream>
@@ -36,6 +37,11 @@ enum class ElementType { float32, float64, complex64, complex128 };
 
 const char* to_string(ElementType type);
 
+constexpr ElementType type_with(bool complex, bool double_precision) {
+  if (complex) return double_precision ? ElementType::complex128 : ElementType::complex64;
+  return double_precision ? ElementType::float64 : ElementType::float32;
+}
+
 inline bool is_complex(ElementType type) {
   return type == ElementType::complex64 || type == ElementType::complex128;
 }
@@ -57,7 +63,7 @@ class EntrySink {
 
   void add(const Entry& entry) {
     batch_.push_back(entry);
-    if (batch_.size() == 1024) flush();
+    if (batch_.size() == batch_size) flush();
   }
   void flush() {
     consumer_(batch_);
@@ -65,6 +71,7 @@ class EntrySink {
   }
 
  private:
+  static constexpr std::size_t batch_size = 1024;  // It makes the indirect call negligible.
   Consumer consumer_;
   std::vector<Entry> batch_;
 };
@@ -72,10 +79,10 @@ class EntrySink {
 struct MatrixHeader {
   Index rows = 0;
   Index cols = 0;
-  ElementType type = ElementType::float64;  ///< The one that holds the file's values.
+  ElementType type = ElementType::float64;  ///< A type that holds the file's values.
   bool row_major = false;                   ///< The order in which the entries come.
   bool sparse = false;                      ///< Whether the file leaves out its zeros.
-  Index listed = 0;                         ///< If so, the most entries that it gives.
+  Index listed = 0;                         ///< If sparse, a bound on the number of entries.
   int integer_bits = 0;  ///< The width of its values if they are integers, and otherwise zero.
 };
 
@@ -87,10 +94,23 @@ class MatrixFile : public detail::Interface {
   /// Gives the entries from the first on, each time that it is called. A file that is not sparse
   /// gives every position once.
   virtual void read(EntrySink& sink) = 0;
+
+  /// Reads the whole file, and calls visit(entry) for each entry.
+  template <class Visit>
+  void for_each_entry(const Visit& visit) {
+    EntrySink sink([&](const std::vector<Entry>& entries) {
+      for (const Entry& entry : entries) visit(entry);
+    });
+    read(sink);
+    sink.flush();
+  }
 };
 
 /// The most rows or columns that a file may have.
 constexpr Index max_file_extent = 2147483647;
+
+/// Opens a file in NIST's Matrix Market format, array or coordinate. `bytes` is its size.
+std::unique_ptr<MatrixFile> open_matrix_market(std::ifstream in, Index bytes);
 
 /// Opens a .npy or Matrix Market file, telling them apart by their first bytes.
 std::unique_ptr<MatrixFile> open_matrix(const std::filesystem::path& path);

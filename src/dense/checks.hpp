@@ -1,6 +1,6 @@
 #pragma once
 
-// Checks on a user's matrices. `call` and `name` say where in the message.
+// Checks on a user's matrices. `call` and `name` identify the argument in the message.
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +20,7 @@ void check_shape(const char* call, const char* name, ConstRef<Scalar> X, Index r
   }
 }
 
-/// A user's X, which must be this process's part of a matrix with these axes, as that matrix.
+/// Checks that X is this process's part of a matrix with these axes, and returns that matrix.
 template <class AnyRef>
 AnyRef checked_part(const char* call, const char* name, AnyRef X, Axis rows, Axis cols) {
   check_shape(call, name, X, rows.count, cols.count);
@@ -41,7 +41,7 @@ inline void check_extents(const char* call, const char* name, Index rows, Index 
   }
 }
 
-/// Where a call takes a block of any width, every process must give the same.
+/// Checks that every process passes a block of the same width.
 inline void check_same_width(Backend& backend, const char* call, Index width) {
   backend.require_same(call, {{"the number of columns", static_cast<double>(width)}});
 }
@@ -49,7 +49,7 @@ inline void check_same_width(Backend& backend, const char* call, Index width) {
 /// The first row of X that holds a NaN or an infinity.
 template <class Scalar>
 Index first_non_finite_row(Backend& backend, ConstRef<Scalar> X) {
-  const auto squares = row_squares(backend, X, 0x1p-600);
+  const auto squares = row_squares(backend, X, overflow_safe_scale);
   return std::find_if(squares.begin(), squares.end(), [](double s) { return !std::isfinite(s); }) -
          squares.begin();
 }
@@ -76,18 +76,19 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name,
   const Magnitude norm = frobenius_norm(backend, X, plain);
   if (!std::isfinite(norm.fraction)) {
     name_non_finite(backend, call, name, X.stored);
-    backend.synchronize();  // If it is another's, this throws that one's error.
+    backend.synchronize();  // If another process found the entry, this throws its error.
     throw InvalidArgument(
-        message(call, name, " less its means is not finite; scale the matrix down"));
+        message(call, name, " minus its means is not finite; scale the matrix down"));
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
   if (std::ldexp(norm.fraction, norm.exponent) > largest) {
     const Scratch::Frame frame(backend.scratch());
     const ConstRef<Scalar> entries = X.centered() ? take_copy(backend, X) : X.stored;
+    constexpr double margin = 0x1p-64;  // It keeps the sum of a long column's squares finite.
     const double scale = 1 / std::sqrt(largest);
-    const auto squares = row_squares(backend, entries.transposed(), scale * 0x1p-64);
+    const auto squares = row_squares(backend, entries.transposed(), scale * margin);
     const auto worst = std::max_element(squares.begin(), squares.end());
-    if (std::sqrt(*worst) > largest * scale * 0x1p-64) {
+    if (std::sqrt(*worst) > largest * scale * margin) {
       throw InvalidArgument(message(call, "column ", worst - squares.begin(), " of ", name,
                                     " has a norm over ", largest,
                                     ", so its factors would overflow; scale the matrix down"));
@@ -103,7 +104,7 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name, Con
 }
 
 /// The same check where the norm is not needed. For a thin block on a CPU, a compensated norm would
-/// cost more than the append, and finite dot products prove as much.
+/// cost more than the append, and finite dot products prove the same thing.
 template <class Scalar>
 void check_entries(Backend& backend, const char* call, const char* name, ConstRef<Scalar> X,
                    double headroom) {

@@ -13,6 +13,9 @@
 
 namespace rangeholder::detail {
 
+/// After scaling by this, the squares of finite doubles have a finite sum.
+constexpr double overflow_safe_scale = 0x1p-600;
+
 /// |scale X|_F^2.
 template <class Scalar>
 double sum_squares(Backend& backend, const DenseRef<Scalar>& X, double scale) {
@@ -53,7 +56,7 @@ std::vector<double> row_squares(Backend& backend, ConstRef<Scalar> X, double sca
 template <class Scalar>
 Magnitude frobenius_norm(Backend& backend, const DenseRef<Scalar>& X,
                          std::optional<double> plain = {}) {
-  // One pass serves unless squares overflow or underflow, which those of a float never do.
+  // One pass is enough unless squares overflow or underflow, which those of a float never do.
   constexpr int shift = 600;
   int exponent = 0;
   double squares = plain ? *plain : sum_squares(backend, X, 1.0);

@@ -4,7 +4,6 @@
 #include <rangeholder/errors.hpp>
 
 #include "backend/message.hpp"
-#include "dense/multiply.hpp"
 #include "dense/norms.hpp"
 
 namespace rangeholder::detail {
@@ -17,7 +16,8 @@ void solve_upper(Backend& backend, Side side, Op op, ConstRef<Scalar> R, Ref<Sca
 
 /// Throws SingularMatrix if the columns of the triangle R, whatever their sizes, are dependent to
 /// within the rounding of a QR factorisation of `rows` rows. A small diagonal entry is neither
-/// needed for that nor enough, so this estimates the norm of the inverse from random vectors.
+/// necessary nor sufficient for that, so this estimates the norm of the inverse from random
+/// vectors.
 template <class Scalar>
 void check_full_rank(Backend& backend, const char* call, ConstRef<Scalar> R, Index rows) {
   constexpr Index vectors = 4;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The first look at a user's operator: is it finite, how large is it, and how badly does it round?
+// Probes a user's operator to check that it is finite, and to estimate its norm and rounding error.
 
 #include <cmath>
 #include <rangeholder/detail/operand.hpp>
@@ -22,7 +22,7 @@ Operand<Scalar> guarded(Backend& backend, const char* call, const Operand<Scalar
       X = scaled;
     }
     A.product(adjoint, X, Y);
-    if (!std::isfinite(sum_squares(backend, Y, 0x1p-600))) {
+    if (!std::isfinite(sum_squares(backend, Y, overflow_safe_scale))) {
       throw NonFiniteInput(message(call, "the operator's ", adjoint ? "apply_adjoint" : "apply",
                                    " returned a NaN or an infinity"));
     }
@@ -37,8 +37,8 @@ struct Survey {
   double adjoint_noise = 0;  ///< The same for a product of the adjoint with A's own range.
 };
 
-/// Given Y = A X, how far X^H (A^H Y) is from Y^H Y, relative to that. Such a Y is what the adjoint
-/// will meet, and unlike a random one it can make all the terms of a sum alike. Y is overwritten.
+/// Given Y = A X, how far X^H (A^H Y) is from Y^H Y, relative to that. The adjoint will be applied
+/// to such a Y, which unlike a random one can make all the terms of a sum alike. Y is overwritten.
 template <class Scalar>
 double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) {
   auto& kernels = backend.kernels<Scalar>();
@@ -54,11 +54,12 @@ double adjoint_gap(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> 
   return std::sqrt(sum_squares(backend, gap, 1)) / (size.fraction * size.fraction);
 }
 
-/// Rounding is what a product has that is not linear: A (X C) differs from (A X) C by that alone.
+/// Measures rounding by comparing A (X C) with (A X) C, which are equal in exact arithmetic.
 template <class Scalar>
 Survey survey(Backend& backend, const Operand<Scalar>& A) {
   constexpr Index columns = survey_columns;
   constexpr Index checks = columns / 2;
+  constexpr std::uint32_t stream = 1U << 31;  // It is far from the streams that sampling uses.
   Scratch& scratch = backend.scratch();
   const Scratch::Frame frame(scratch);
   const auto X = scratch.take<Scalar>(A.cols, columns);
@@ -66,9 +67,9 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
   const auto C = scratch.take<Scalar>(columns, checks);
   const auto D = scratch.take<Scalar>(A.rows, checks);
   auto& kernels = backend.kernels<Scalar>();
-  kernels.gaussian({0, 1U << 31}, 0, X);
-  kernels.gaussian({1, 1U << 31}, 0, C);
-  kernels.rescale(C, -2, C);
+  kernels.gaussian({0, stream}, 0, X);
+  kernels.gaussian({1, stream}, 0, C);
+  kernels.rescale(C, -2, C);  // This keeps X C about as large as X.
   Operands<Scalar>::apply(backend, A, false, X, Y);
   Operands<Scalar>::apply(backend, A, false, take_product(backend, X, C), D);
   subtract_product(backend, Y, C, D);
@@ -83,9 +84,9 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
           adjoint_gap(backend, A, X.col_range(0, checks), Y.col_range(0, checks))};
 }
 
-/// Sets the rounding of an operator whose products subtract a matrix of norm `cancelled`. That
-/// rounds once at least, though the difference may be exactly zero and the survey see nothing. A
-/// norm that is under this rounding is raised to it.
+/// Sets the rounding error of an operator whose products subtract a matrix of norm `cancelled`.
+/// That costs at least one rounding, even if the difference is exactly zero and the survey saw
+/// none. A norm below this error is raised to it.
 inline void allow_for_products(double cancelled, Survey& seen, Rounding& rounding) {
   double one_rounding = 0;
   if (cancelled > 0) {
@@ -97,7 +98,7 @@ inline void allow_for_products(double cancelled, Survey& seen, Rounding& roundin
         std::ldexp(least.fraction / seen.norm.fraction, least.exponent - seen.norm.exponent);
     if (one_rounding > 1) seen.norm = least;
   }
-  // A larger gap than a sum from end to end can leave is a wrong adjoint, which is refused later.
+  // A gap larger than a sequential sum can cause means a wrong adjoint, which is refused later.
   const double end_to_end =
       static_cast<double>(rounding.rows) * std::max(one_rounding, rounding.eps);
   rounding.allow_for(std::max(seen.noise, std::min(one_rounding, 1.0)),

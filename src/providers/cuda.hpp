@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "backend/backend.hpp"
 #include "backend/message.hpp"
@@ -28,7 +27,7 @@ class CudaProvider final : public DenseProvider<Scalar> {
   }
 
   Index longest_sum(const Gemm<Scalar>& product) const override {
-    constexpr Index wide = 64;
+    constexpr Index wide = 64;  // From this size, adding up short runs would be a large cost.
     if (std::min(product.height(), product.width()) >= wide) return wide_gpu_plain_sum;
     return DenseProvider<Scalar>::longest_sum(product);
   }
@@ -76,7 +75,7 @@ class CudaProvider final : public DenseProvider<Scalar> {
   }
 
  private:
-  /// Runs a cuSOLVER routine with its work areas, and waits for its verdict.
+  /// Runs a cuSOLVER routine with its work areas, and waits to check its status.
   template <class Routine>
   void solve(const char* name, tpl::Workspace work, const Routine& routine) {
     Scratch& scratch = backend_.scratch();

@@ -1,10 +1,11 @@
-#include "providers/prepare_blas.hpp"
+
 
 #include <algorithm>
 #include <mutex>
 #include <rangeholder/errors.hpp>
 
 #include "backend/message.hpp"
+#include "providers/make_backend.hpp"
 #include "tpl/address_space.hpp"
 #include "tpl/blas_integers.hpp"
 #include "tpl/mkl.hpp"
@@ -27,7 +28,7 @@ void require_32_bit_integers() {
                             "one that takes 32-bit integers (LP64)"));
 }
 
-/// Has OpenBLAS map now, while the room is certain, all that one calling thread will need.
+/// Makes OpenBLAS map all the buffers for one calling thread now, while there is room for them.
 void reserve_openblas_buffers() {
   namespace buffers = tpl::openblas_buffers;
   if (!buffers::are_used() || !tpl::address_space::is_limited()) return;
@@ -42,7 +43,7 @@ void reserve_openblas_buffers() {
   if (!tpl::address_space::has_room_for(buffers::bytes_for(missing))) {
     throw ProviderError(
         message("Context", "out of memory: OpenBLAS needs ", missing * buffers::mib_each,
-                " MiB more for its buffers, and the limit of ", tpl::address_space::limit() >> 20,
+                " MiB more for its buffers, and the limit of ", tpl::address_space::limit_in_mib(),
                 " MiB (ulimit -v or -d) leaves no room for that; raise the limit, or lower ",
                 "OMP_NUM_THREADS"));
   }

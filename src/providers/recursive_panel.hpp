@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cmath>
-#include <limits>
 #include <vector>
 
 #include "backend/kernels/reflector.hpp"
@@ -41,7 +39,7 @@ class RecursivePanel {
     const Index m = Y.rows();
     const Index n = Y.cols();
     if (n == 1) return reflect_column(Y, T(0, 0), R(0, 0));
-    const Index n1 = n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2;
+    const Index n1 = n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2;  // Our products use tiles of 4 columns.
     const Index n2 = n - n1;
     const Matrix V1 = Y.col_range(0, n1);
     const Matrix T1 = T.block(0, 0, n1, n1);
@@ -66,7 +64,7 @@ class RecursivePanel {
     gemm_in_runs(backend_, {Op::none, Op::none, -1, Z, T2}, 0, T.block(0, n1, n1, n2));
   }
 
-  /// LAPACK's larfg, which is left the columns whose squares could overflow or underflow.
+  /// As LAPACK's larfg, which it calls only for columns whose squares could overflow or underflow.
   void reflect_column(Matrix y, Scalar& tau, Scalar& beta) {
     constexpr double safe = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p70 : 0x1p900;
     const Matrix x = y.row_range(1, y.rows());

@@ -5,6 +5,7 @@
 #include "backend/backend.hpp"
 #include "dense/checks.hpp"
 #include "dense/layout.hpp"
+#include "dense/multiply.hpp"
 #include "dense/triangular.hpp"
 #include "distributed/arguments.hpp"
 
@@ -209,7 +210,7 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
       kernels.copy(block.col_range(width, block.cols()), rest);
       reflectors_.apply_adjoint(backend, rest);
     }
-    backend.synchronize();  // All commit, or none.
+    backend.synchronize();  // Either every process keeps the new columns, or none does.
   } catch (...) {
     reflectors_.truncate(k);
     throw;

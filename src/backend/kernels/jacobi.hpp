@@ -11,11 +11,12 @@
 
 namespace rangeholder::detail::kernel {
 
-/// One round of a tournament, in which each column meets one other. `both` is M above V. A pair
-/// that was not yet orthogonal sets its entry of `rotated`.
+/// One round of a round-robin ordering, which pairs each column with one other. `both` is M above
+/// V. A pair that was not yet orthogonal sets its entry of `rotated`.
 template <class Exec, class Scalar>
 void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> both,
                   Ref<double> rotated) {
+  constexpr double negligible = 1e-60;  // M has a norm near 1, so such a column counts as zero.
   const Index n = both.cols();
   const Index players = n + n % 2;
   for_each(
@@ -32,7 +33,7 @@ void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> b
           pq += conjugate(both(i, p)) * both(i, q);
         }
         const double size = ::sqrt(squared_modulus(pq));
-        if (size <= tolerance * ::sqrt(pp * qq) || ::fmin(pp, qq) < 1e-60) return;
+        if (size <= tolerance * ::sqrt(pp * qq) || ::fmin(pp, qq) < negligible) return;
         rotated(pair, 0) = 1;
         const double zeta = (qq - pp) / (2 * size);
         const double t = ::copysign(1.0, zeta) / (::fabs(zeta) + ::sqrt(1 + zeta * zeta));
@@ -57,8 +58,7 @@ void convert(const Exec& exec, ConstRef<From> from, Ref<To> to) {
       });
 }
 
-/// Moves the columns of `from` to `to` in order of falling `squares`, and writes the roots of
-/// those.
+/// Copies the columns to `to` in descending order of `squares`, and writes their square roots.
 template <class Exec, class Scalar, class Value>
 void sort_columns(const Exec& exec, ConstRef<double> squares, ConstRef<Scalar> from, Ref<Scalar> to,
                   Ref<Value> roots) {
