@@ -4,7 +4,6 @@ find_package(GTest REQUIRED)
 if(NOT CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
-  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endif()
 
 add_library(test_support STATIC support/dense.cpp support/heap.cpp support/imitations.cpp
@@ -79,7 +78,7 @@ if(RANGEHOLDER_HAS_KERNELS)
   add_portable_test(Qr "Providers/*:Qr*:Derivatives/*")
   add_portable_test(RangeFinders "Qb*_float32.*:Qb*_complex128.*")
   add_portable_test(Svd "SvdCases/*_float32.*:Operators/*_complex128.*")
-  set_tests_properties(Portable.RangeFinders Portable.Svd PROPERTIES LABELS slow)
+  set_tests_properties(Portable.Qr Portable.RangeFinders Portable.Svd PROPERTIES LABELS slow)
 
   add_test_program(kokkos_kernels_tests SOURCES crs_matrix_test.cpp SUITES Crs)
   target_link_libraries(kokkos_kernels_tests PRIVATE ${rangeholder_kernels_target})
@@ -87,8 +86,8 @@ endif()
 
 if(RANGEHOLDER_BUILD_COMMAND)
   add_test_program(command_tests
-    SOURCES command_test.cpp matrix_market_test.cpp npy_test.cpp public_data_test.cpp
-            support/files.cpp
+    SOURCES command_integers_test.cpp command_output_test.cpp command_test.cpp
+            matrix_market_test.cpp npy_test.cpp public_data_test.cpp support/files.cpp
     SUITES Command MatrixMarket Npy PublicData)
   set_tests_properties(PublicData PROPERTIES LABELS slow)
   target_link_libraries(command_tests PRIVATE rangeholder_files)

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "command_fixture.hpp"
+#include "support/command_fixture.hpp"
 
 namespace rangeholder::test {
 namespace {

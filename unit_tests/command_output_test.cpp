@@ -7,7 +7,7 @@
 
 #include "cli/matrix_file.hpp"
 #include "cli/output_folder.hpp"
-#include "command_fixture.hpp"
+#include "support/command_fixture.hpp"
 #include "tpl/system.hpp"
 
 namespace rangeholder::test {

@@ -2,7 +2,7 @@
 #include <rangeholder/config.hpp>
 #include <sstream>
 
-#include "command_fixture.hpp"
+#include "support/command_fixture.hpp"
 #include "support/qr_checks.hpp"
 
 namespace rangeholder::test {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <rangeholder/types.hpp>
+#include <utility>
 #include <vector>
 
 namespace rangeholder::detail {
@@ -12,6 +13,8 @@ namespace rangeholder::detail {
 class ErrorCurve {
  public:
   explicit ErrorCurve(double total) : rest_(total) {}
+  /// The curve of these rows, with nothing after them.
+  explicit ErrorCurve(std::vector<double> squares) : rows_(std::move(squares)), rest_(0) {}
 
   Index size() const { return static_cast<Index>(rows_.size()); }
 

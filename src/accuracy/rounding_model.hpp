@@ -6,11 +6,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
-#include <rangeholder/types.hpp>
 #include <vector>
 
 namespace rangeholder::detail {
+
+using Index = std::int64_t;  // The CPU's vector loops include this file, and may not see Kokkos.
 
 // A BLAS may add the terms of a sum one after another, and n equal terms then lose up to n / 4 eps.
 // So every long sum is cut into runs of these lengths, which are added up in a tree.
@@ -18,9 +20,10 @@ constexpr Index longest_plain_sum = 1024;      // It costs about 2% of a product
 constexpr Index short_plain_sum = 256;         // This serves wherever shorter runs cost nothing.
 constexpr Index wide_gpu_plain_sum = 4096;     // Adding up runs costs a GPU more.
 constexpr Index longest_dot_product = 131072;  // Our own loop adds short runs in double.
-constexpr Index sparse_plain_sum = 128;        // A sparse row has no vector lanes to share its sum.
-constexpr Index plain_squares = 16;            // A norm must be right to a few ulps of a double.
-constexpr Index runs_in_a_level = 32;          // Each level of the tree then loses 8 eps at most.
+constexpr Index plain_sum_bytes = 8192;  // Its runs are this long, and shared among the lanes.
+constexpr Index sparse_plain_sum = 128;  // A sparse row has no vector lanes to share its sum.
+constexpr Index plain_squares = 16;      // A norm must be right to a few ulps of a double.
+constexpr Index runs_in_a_level = 32;    // Each level of the tree then loses 8 eps at most.
 
 // Q^H A has entries as large as a column's norm, and applying a block of reflectors passes through
 // numbers a few times larger. A column's norm must be this many times under the largest number.
@@ -147,6 +150,9 @@ constexpr double spectral_margin_after_rounding = 1.09;
 inline double usual_slack(Index terms, double eps) {
   return 4 * std::sqrt(static_cast<double>(terms)) * eps;
 }
+
+/// Jacobi rotations, which are in double, end when columns are orthogonal to this.
+constexpr double jacobi_tolerance(bool for_float) { return for_float ? 1e-9 : 4 * 0x1p-52; }
 
 /// Columns whose condition number is over 1 / this are dependent, to the rounding of their QR.
 inline double qr_rounding(Index rows, double eps) {

@@ -100,7 +100,8 @@ inline Tuning gpu_tuning() {
   return tuning;
 }
 
-/// These are compiled into the kernels, which have no backend to ask.
+/// These are compiled into the kernels, which have no backend to ask. The shapes of a single loop,
+/// such as its register tiles and prefetch distances, stand beside that loop.
 namespace compiled {
 constexpr Index parallel_work = 16384;     // Fewer operations are not worth a parallel region,
 constexpr Index parallel_rows = 256;       // nor are fewer rows for each thread.

@@ -7,7 +7,7 @@ target_include_directories(rangeholder_files PUBLIC .. ${PROJECT_SOURCE_DIR})
 
 add_executable(rangeholder_command info_command.cpp main.cpp qb_command.cpp qr_command.cpp report.cpp
                                    svd_command.cpp)
-set_target_properties(rangeholder_command PROPERTIES OUTPUT_NAME rangeholder
+set_target_properties(rangeholder_command PROPERTIES OUTPUT_NAME rangeholder UNITY_BUILD ON
                                                      INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}"
                                                      INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(rangeholder_command PRIVATE rangeholder rangeholder_files CLI11::CLI11)

@@ -21,12 +21,12 @@ void own_triangle(Backend& backend, const DenseRef<Scalar>& A, Ref<Scalar> R) {
   constexpr Index fan_in = compiled::stacked_triangles;
   const Index n = A.cols();
   const Index height = std::max(backend.tuning().panel_entries / n, fan_in * n);
-  const Index pieces = std::min((A.rows() + height - 1) / height, fan_in);
+  const Index tiles = (A.rows() + height - 1) / height;
+  const Index pieces = std::min(tiles, fan_in);
   const Scratch::Frame frame(backend.scratch());
   const auto stack =
       backend.scratch().take<Scalar>(pieces > 1 ? pieces * n : std::max(A.rows(), n), n);
   if (pieces > 1) {
-    const Index tiles = (A.rows() + height - 1) / height;
     const auto edge = [&](Index p) { return std::min(tiles * p / pieces * height, A.rows()); };
     for (Index p = 0; p < pieces; ++p) {
       own_triangle(backend, A.row_range(edge(p), edge(p + 1)), stack.row_range(p * n, (p + 1) * n));

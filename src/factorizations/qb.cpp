@@ -169,7 +169,7 @@ Range<Scalar> QbCall<Scalar>::run(Backend& backend) const {
       const Scratch::Frame room_for_q(backend.scratch());
       const Factors<Scalar> factors = qb.form(found);
       phases.enter("certify");
-      evidence = found.evidence ? *found.evidence : finder->measure(factors);
+      evidence = finder->measure(factors);
     } while (found.stop == Stop::done && !problem.goal.is_met_by(evidence) &&
              finder->retry(evidence));
     evidence.loss = qb.scaling_loss(evidence.rank);

@@ -4,7 +4,7 @@
 #include <rangeholder/detail/range_finder.hpp>
 
 #include "dense/checks.hpp"
-#include "dense/layout.hpp"
+#include "residual/projection.hpp"
 
 namespace rangeholder::detail {
 
@@ -28,14 +28,10 @@ void Range<Scalar>::apply_q(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y)
     check_same_width(backend, call, X.cols());
     check_shape(call, "X", X, basis.size(), X.cols());
     Y = checked_part(call, "Y", Y, basis.row_axis(), X.cols());
-    auto& kernels = backend.kernels<Scalar>();
     const Scratch::Frame frame(backend.scratch());
     const auto top = take_copy(backend, X);  // X may be a part of Y.
-    update_in_blas_layout(backend, Y, [&](Ref<Scalar> C) {
-      kernels.copy(top, C.row_range(0, top.rows()));
-      kernels.zero(C.row_range(top.rows(), C.rows()));
-      basis.apply(backend, C);
-    });
+    const LeftFactor<Scalar> Q{{}, &basis};
+    update_in_blas_layout(backend, Y, [&](Ref<Scalar> C) { Q.times(backend, top, C); });
   });
 }
 

@@ -3,7 +3,6 @@
 
 #include "backend/host_queue.hpp"
 #include "backend/kernels/kokkos_kernels.hpp"
-#include "providers/lapack.hpp"
 #include "providers/make_backend.hpp"
 #include "providers/portable.hpp"
 #include "tpl/lapack.hpp"

@@ -1,9 +1,8 @@
-#include "providers/lapack.hpp"
-
+#include "tpl/lapack.hpp"
 #include "providers/blas_arguments.hpp"
 #include "providers/host_products.hpp"
+#include "providers/make_backend.hpp"
 #include "providers/recursive_panel.hpp"
-#include "tpl/lapack.hpp"
 
 namespace rangeholder::detail {
 namespace {

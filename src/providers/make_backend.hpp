@@ -11,6 +11,9 @@ namespace rangeholder::detail {
 /// a library that cannot work, and ProviderError if a limit leaves no room for its buffers.
 void prepare_blas();
 
+/// BLAS and LAPACK, on host memory. BLAS has its own threads; our thin products use the backend's.
+PerScalar<DenseProvider> make_lapack_providers(Backend& backend);
+
 /// Binds kernels and a provider to a host instance.
 template <class Exec>
 std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider);

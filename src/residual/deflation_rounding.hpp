@@ -12,30 +12,25 @@ class DeflationRounding {
  public:
   /// Call it before A changes. If the worst case could matter, it keeps a probe of A in the
   /// caller's frame, to measure E later.
-  DeflationRounding(const Problem<Scalar>& problem, ConstRef<Scalar> A)
-      : problem_(problem), bound_(problem.rounding.of_deflating()) {
-    const Index degrees =
-        problem.rounding.deflating_probe_degrees(problem.goal.tolerance, problem.goal.fixed_rank());
+  DeflationRounding(const Problem<Scalar>& problem, ConstRef<Scalar> A) : problem_(problem) {
+    const Index degrees = model_.deflating_probe_degrees(tolerance_, problem.goal.fixed_rank());
     if (degrees == 0) return;
     probe_.emplace(problem, rounding_stream, degrees, Sketch::gaussian, DenseRef(A));
     // This guess only steers the loop, and `measure` replaces it.
-    if (!problem.goal.fixed_rank())
-      bound_ = std::min(problem.tuning().rounding_guess * problem.rounding.eps,
-                        problem.goal.tolerance / 2);
+    const double guess = std::min(problem.tuning().rounding_guess * model_.eps, tolerance_ / 2);
+    if (!problem.goal.fixed_rank()) bound_ = guess;
   }
 
   double bound() const { return bound_; }
 
   /// The largest norm of the trailing rows that meets the tolerance.
   double allowed_trailing() const {
-    return (problem_.goal.tolerance - bound_ - problem_.rounding.product_noise) /
-           (1 + problem_.rounding.of_deflating());
+    return (tolerance_ - bound_ - model_.product_noise) / (1 + model_.of_deflating());
   }
 
   /// An upper bound on the error, given the norm of the trailing rows.
   double error_at_most(double trailing) const {
-    return trailing * (1 + problem_.rounding.of_deflating()) + bound_ +
-           problem_.rounding.product_noise;
+    return trailing * (1 + model_.of_deflating()) + bound_ + model_.product_noise;
   }
 
   /// E G = A G - Q (X G). The first columns of Q are formed, as the user's will be.
@@ -57,7 +52,9 @@ class DeflationRounding {
 
  private:
   const Problem<Scalar>& problem_;
-  double bound_;
+  const Rounding& model_ = problem_.rounding;
+  double tolerance_ = problem_.goal.tolerance;
+  double bound_ = model_.of_deflating();
   std::optional<Probe<Scalar>> probe_;
 };
 

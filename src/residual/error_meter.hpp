@@ -82,11 +82,6 @@ class ErrorMeter {
     return probed();
   }
 
-  /// The error to rounding, for a dense A.
-  Interval measure() {
-    return sharpen(0, [](const Interval&) { return false; });
-  }
-
  private:
   Interval with_rounding(const Interval& e) const {
     return e.widened(problem_.rounding.of_residual(problem_.A.dense.has_value()));
@@ -118,15 +113,14 @@ class ErrorMeter {
   }
 
   double by_columns() const {
-    Backend& backend = problem_.backend;
     double squares = 0;
     problem_.in_slices(problem_.cols(), [&](Index first, Index width) {
+      const auto I = problem_.take(problem_.A.cols, width);
       const auto Z = problem_.take(problem_.A.rows, width);
-      problem_.apply_to(
-          problem_.A, [&](Index j, Ref<Scalar> W) { problem_.kernels().identity(first + j, W); },
-          Z);
-      const auto right = unsharded(backend, factors_.right.col_range(first, first + width));
-      factors_.left.subtract_times(backend, right, Z);
+      problem_.kernels().identity(first, I);
+      problem_.apply(problem_.A, I, Z);
+      const auto right = factors_.right.col_range(first, first + width);
+      factors_.left.subtract_times(problem_.backend, unsharded(problem_.backend, right), Z);
       squares += problem_.squares(Z);
     });
     return squares;
@@ -135,18 +129,16 @@ class ErrorMeter {
   /// The same from the shorter side of a wide operator. The residual's adjoint is conjugated, since
   /// BLAS cannot conjugate `right` without transposing it.
   double by_rows() const {
-    Backend& backend = problem_.backend;
-    auto& kernels = problem_.kernels();
     double squares = 0;
     problem_.in_slices(problem_.rows(), [&](Index first, Index width) {
       const auto I = problem_.take(problem_.A.rows, width);
       const auto Z = problem_.take(problem_.A.cols, width);
-      kernels.identity(first, I);
+      problem_.kernels().identity(first, I);
       problem_.apply_adjoint(problem_.A, I, Z);
-      const auto W = factors_.left.take_adjoint_times(backend, I, factors_.right.rows());
-      kernels.conjugate(Z, Z);
-      kernels.conjugate(W, W);
-      subtract_product(backend, factors_.right.transposed(), W, Z);
+      const auto W = factors_.left.take_adjoint_times(problem_.backend, I, factors_.right.rows());
+      problem_.kernels().conjugate(Z, Z);
+      problem_.kernels().conjugate(W, W);
+      subtract_product(problem_.backend, factors_.right.transposed(), W, Z);
       squares += problem_.squares(Z);
     });
     return squares;

@@ -16,7 +16,7 @@ struct Probe {
   Probe(const Problem<Scalar>& problem, StreamId id, Index degrees, Sketch kind)
       : G(problem.take(problem.A.cols, degrees / parts<Scalar>)),
         Z(problem.take(problem.A.rows, G.cols())),
-        weight(kind == Sketch::gaussian ? static_cast<double>(G.cols()) : sketch_nonzeros),
+        weight(kind == Sketch::gaussian ? static_cast<double>(G.cols()) : kernel::sketch_nonzeros),
         factor(kind == Sketch::gaussian ? probe_factor(degrees) : HUGE_VAL) {
     const RandomStream stream = problem.streams.numbered(id);
     kind == Sketch::gaussian ? problem.kernels().gaussian(stream, 0, G)

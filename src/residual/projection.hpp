@@ -57,23 +57,22 @@ Ref<Scalar> take_b(const Problem<Scalar>& problem, Index rank) {
 template <class Scalar>
 Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>& basis,
                         Index known, Ref<Scalar> B) {
-  Backend& backend = problem.backend;
   const Operand<Scalar>& A = problem.A;
   const Index rank = B.rows();
   const auto fill = [&](Index first, ConstRef<Scalar> Q) {
     const auto rows = B.row_range(first, first + Q.cols()).transposed();
     problem.apply_adjoint(A, Q, rows);
-    if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(rows, rows);
+    if (is_complex<Scalar>) problem.kernels().conjugate(rows, rows);
   };
   if (A.dense) {
-    const auto Q = backend.scratch().take<Scalar>(A.rows, rank);
-    basis.form(backend, 0, Q);
+    const auto Q = problem.take(A.rows, rank);
+    basis.form(problem.backend, 0, Q);
     fill(known, Q.col_range(known, rank));
     return {{Q}, B};
   }
   problem.in_slices(rank - known, [&](Index first, Index width) {
-    const auto Q = backend.scratch().take<Scalar>(A.rows, width);
-    basis.form(backend, known + first, Q);
+    const auto Q = problem.take(A.rows, width);
+    basis.form(problem.backend, known + first, Q);
     fill(known + first, Q);
   });
   return {{{}, &basis}, B};

@@ -23,10 +23,9 @@ inline Evidence trimmed(const Goal& goal, double rounding, ErrorCurve rows, cons
 
 /// Finds the error of Q B, for B = Q^H A, in the cheapest way that keeps the promise: by
 /// subtraction, by a probe, or from the residual itself. If fewer rows of B will do, the evidence
-/// is for those. `probe_may_bound` vouches that Q was drawn without regard to the probe, and
-/// `is_last` says that no more columns will follow.
+/// is for those. `probe_may_bound` vouches that Q was drawn without regard to the probe.
 template <class Scalar>
-Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors, bool is_last,
+Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors, Stop stop,
                   const std::optional<Probe<Scalar>>& probe = {}, bool probe_may_bound = false) {
   const Goal& goal = problem.goal;
   const Index rank = factors.right.rows();
@@ -52,15 +51,16 @@ Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors
   if (probe && probe_may_bound && probe->factor * meter.probed().value <= goal.tolerance) {
     return {rank, Interval::at_most(goal.tolerance)};
   }
+  const bool is_last = rank == goal.most_rank || stop == Stop::caller;
   const double rounding = problem.rounding.of_projection();
   const auto enough = [&](const Interval& e) {
+    if (probe) return false;  // Its interval may not hold, so A itself must be read.
     if (goal.fixed_rank()) return problem.A.dense || e.high < 2 * e.low;
     const bool clear_miss = e.value > goal.tolerance * evidence(e).unit && e.value > rounding;
     return goal.is_met_by(evidence(e)) || (clear_miss && !is_last);
   };
   const Tuning& t = problem.tuning();
-  const Interval e = probe ? meter.measure()
-                           : meter.sharpen(t.check_degrees + t.check_degrees_a_rank * rank, enough);
+  const Interval e = meter.sharpen(t.check_degrees + t.check_degrees_a_rank * rank, enough);
   const bool may_trim = problem.A.dense && goal.is_met_by(evidence(e));
   return may_trim ? trimmed(goal, rounding, curve, e) : evidence(e);
 }

@@ -16,7 +16,7 @@ class SpectralBound {
   /// alone is over `hopeless`. Returns the bound.
   double run(double goal, double hopeless) const {
     Backend& backend = problem_.backend;
-    auto& kernels = backend.kernels<Scalar>();
+    auto& kernels = problem_.kernels();
     const Index n = problem_.full_rank();
     const Index width = std::min<Index>(n, lanczos_starts);
     const Scratch::Frame frame(backend.scratch());

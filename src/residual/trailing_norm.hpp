@@ -13,21 +13,14 @@ namespace rangeholder::detail {
 template <class Scalar>
 class TrailingNorm {
  public:
-  TrailingNorm(const Problem<Scalar>& problem, ConstRef<Scalar> X) : problem_(problem), X_(X) {}
+  TrailingNorm(const Problem<Scalar>& problem, ConstRef<Scalar> X) : problem_(&problem), X_(X) {}
 
   const ErrorCurve& curve() const { return curve_; }
-
-  /// Goes back to rank 0, after the caller has undone the reflectors.
-  void restart() {
-    curve_ = ErrorCurve(1);
-    last_measured_ = 1;
-    exact_ = true;
-  }
 
   /// Takes in the rows of B up to `rank`.
   void advance(Index rank) {
     if (rank == curve_.size()) return;
-    curve_.add_rows(problem_.squares_by_row(X_.row_range(curve_.size(), rank)));
+    curve_.add_rows(problem_->squares_by_row(X_.row_range(curve_.size(), rank)));
     exact_ = false;
     if (curve_.rest() < slacks_to_measure_again * slack()) measure();
   }
@@ -40,15 +33,15 @@ class TrailingNorm {
 
   void measure() {
     if (exact_) return;
-    last_measured_ = problem_.squares(X_.row_range(curve_.size(), X_.rows()));
+    last_measured_ = problem_->squares(X_.row_range(curve_.size(), X_.rows()));
     curve_.set_rest(last_measured_);
     exact_ = true;
   }
 
  private:
-  double slack() const { return problem_.rounding.subtraction_slack() * last_measured_; }
+  double slack() const { return problem_->rounding.subtraction_slack() * last_measured_; }
 
-  const Problem<Scalar>& problem_;
+  const Problem<Scalar>* problem_;
   ConstRef<Scalar> X_;
   ErrorCurve curve_{1};
   double last_measured_ = 1;

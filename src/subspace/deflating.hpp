@@ -44,11 +44,14 @@ class Deflating final : public Finder<Scalar> {
     const bool only_noise =
         !goal_.fixed_rank() && curve_.error(k) <= problem_.rounding.noise_level();
     if (stop == Stop::done && only_noise) stop = Stop::only_rounding;
-    const Evidence evidence = trimmed_evidence();
-    return {stop, evidence.rank, false, nullptr, evidence, X_.row_range(0, evidence.rank)};
+    const Index rank = trimmed_rank();
+    return {stop, rank, false, nullptr, std::nullopt, X_.row_range(0, rank)};
   }
 
-  Evidence measure(const Factors<Scalar>& /*factors*/) override { return trimmed_evidence(); }
+  Evidence measure(const Factors<Scalar>& factors) override {
+    const double trailing = curve_.error(factors.right.rows());
+    return {factors.right.rows(), {trailing, trailing, rounding_.error_at_most(trailing)}};
+  }
 
   bool retry(const Evidence& /*missed*/) override {
     if (basis_.size() < goal_.most_rank) return needs_more();
@@ -57,7 +60,7 @@ class Deflating final : public Finder<Scalar> {
     // rounding by its condition number. The QR factorisation of A itself does not.
     basis_.apply(problem_.backend, X_);
     basis_.truncate(0);
-    residual_.restart();
+    residual_ = {problem_, X_};
     return own_columns_ = true;
   }
 
@@ -76,14 +79,11 @@ class Deflating final : public Finder<Scalar> {
            (goal_.fixed_rank() || curve_.rank_for(aim()) > basis_.size());
   }
 
-  /// The evidence for the smallest rank that meets the tolerance, or else for the whole basis.
-  Evidence trimmed_evidence() const {
-    Index rank = basis_.size();
-    if (const double allowed = rounding_.allowed_trailing(); !goal_.fixed_rank() && allowed >= 0) {
-      rank = std::min(std::max(curve_.rank_for(allowed), goal_.least_rank), rank);
-    }
-    const double trailing = curve_.error(rank);
-    return {rank, {trailing, trailing, rounding_.error_at_most(trailing)}};
+  /// The smallest rank that meets the tolerance, or else that of the whole basis.
+  Index trimmed_rank() const {
+    const double allowed = rounding_.allowed_trailing();
+    if (goal_.fixed_rank() || allowed < 0) return basis_.size();
+    return std::min(std::max(curve_.rank_for(allowed), goal_.least_rank), basis_.size());
   }
 
   /// Every spare column costs a share of the update of X, so the last block is cut to the forecast.
@@ -126,8 +126,7 @@ class Deflating final : public Finder<Scalar> {
     const Scratch::Frame frame(backend.scratch());
     const auto R = problem_.take(rank + width, width);
     basis_.factor_staged(backend, width, R, on_host);
-    ErrorCurve sample(0);
-    sample.add_rows(problem_.squares_by_row(R.row_range(rank, rank + width)));
+    const ErrorCurve sample(problem_.squares_by_row(R.row_range(rank, rank + width)));
     const Index useful = sample.rank_for(problem_.rounding.sample_noise() * sample.error(0));
     basis_.truncate(rank + std::max<Index>(useful, 1));
   }

@@ -20,8 +20,7 @@ class Direct final : public Finder<Scalar> {
     problem.kernels().rescale(R, -problem.norm.exponent, R);
     std::vector<double> squares = small_svd(problem.backend, R, vectors_, Vh);
     for (double& value : squares) value = std::pow(value / problem.norm.fraction, 2);
-    curve_.add_rows(squares);
-    curve_.set_rest(0);
+    curve_ = ErrorCurve(squares);
     // With R = U S V^H, a tall A is (P U) S V^H, and a wide one is conj(V) S (P U)^T.
     tall_ ? problem.kernels().conjugate(Vh.transposed(), vectors_)
           : problem.kernels().copy(Vh.transposed(), vectors_);
@@ -50,7 +49,7 @@ class Direct final : public Finder<Scalar> {
   }
 
   Evidence measure(const Factors<Scalar>& factors) override {
-    return qb_error(problem_, factors, basis_.size() == goal_.most_rank || stop_ == Stop::caller);
+    return qb_error(problem_, factors, stop_);
   }
 
   /// Rounding in the triangle may have hidden some of the error, and more columns then mend that.

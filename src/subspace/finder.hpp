@@ -24,7 +24,7 @@ struct Subspace {
   Index rank = 0;
   bool restarted = false;                  ///< Whether the basis has lost its earlier columns.
   const Ritz<Scalar>* triplets = nullptr;  ///< Singular triplets, if the method yields them.
-  std::optional<Evidence> evidence{};      ///< The error, if it is known without the factors.
+  std::optional<Evidence> evidence{};      ///< Their error, if the triplets need no measuring.
   ConstRef<Scalar> B{};                    ///< Q^H A, if the method yields it.
 };
 
@@ -36,7 +36,7 @@ class Finder : public Interface {
   /// Works on the subspace until the method's own estimate says that it will do.
   virtual Subspace<Scalar> find() = 0;
 
-  /// Finds the error of the factors that were made from it, if `find` gave no evidence.
+  /// Finds the error of the factors that were made from it.
   virtual Evidence measure(const Factors<Scalar>& factors) = 0;
 
   /// Learns from factors that missed the tolerance, and returns whether to call `find` again.

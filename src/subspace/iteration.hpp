@@ -92,9 +92,7 @@ class Iteration final : public Finder<Scalar> {
     ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
     std::vector<double> squares = ritz_->values();
     for (double& value : squares) value *= value;
-    tail_ = ErrorCurve(0);
-    tail_.add_rows(squares);
-    tail_.set_rest(0);
+    tail_ = ErrorCurve(squares);
   }
 
   Interval error_of_projection(const Factors<Scalar>& qb, double captured) const {

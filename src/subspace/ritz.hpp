@@ -9,7 +9,7 @@
 
 namespace rangeholder::detail {
 
-/// The SVD of B = Q^H A, which is the best that a basis can say of A's, in the caller's frame.
+/// The SVD of B = Q^H A, in the caller's frame. It approximates A's leading singular triplets.
 /// With B^H = P R and R = X S W^H, A ~ (Q W) S (P X)^H.
 template <class Scalar>
 class Ritz {
@@ -56,14 +56,12 @@ class Ritz {
   void iterate(Index new_size, Reflectors<Scalar>& basis) const {
     if (new_size == problem_.cols()) return basis_of_all_columns(problem_, basis);
     const RandomStream stream = problem_.streams.fresh();
-    rebuild_basis<Scalar>(
-        problem_, new_size,
-        [&](Index first, Ref<Scalar> V) {
-          const Index known = std::clamp<Index>(size() - first, 0, V.cols());
-          if (known > 0) right_vectors(first, V.col_range(0, known));
-          problem_.kernels().gaussian(stream, first + known, V.col_range(known, V.cols()));
-        },
-        basis);
+    const auto fill = [&](Index first, Ref<Scalar> V) {
+      const Index known = std::clamp<Index>(size() - first, 0, V.cols());
+      if (known > 0) right_vectors(first, V.col_range(0, known));
+      problem_.kernels().gaussian(stream, first + known, V.col_range(known, V.cols()));
+    };
+    rebuild_basis<Scalar>(problem_, new_size, fill, basis);
   }
 
  private:

@@ -28,7 +28,8 @@ class Sampler {
 
   /// The width of a sketch that yields `count` samples, with a row's worth to spare at least.
   static Index sketch_width(const Tuning& tuning, Index count) {
-    return (count * 100 / tuning.sketch_percent / sketch_nonzeros + 2) * sketch_nonzeros;
+    return (count * 100 / tuning.sketch_percent / kernel::sketch_nonzeros + 2) *
+           kernel::sketch_nonzeros;
   }
 
   /// Mixing costs as much as a Gaussian sample of the sketch.

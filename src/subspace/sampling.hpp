@@ -41,8 +41,7 @@ class Sampling final : public Finder<Scalar> {
   }
 
   Evidence measure(const Factors<Scalar>& factors) override {
-    const bool is_last = factors.right.rows() == goal_.most_rank || stop_ == Stop::caller;
-    return qb_error(problem_, factors, is_last, probe_, probe_may_bound());
+    return qb_error(problem_, factors, stop_, probe_, probe_may_bound());
   }
 
   bool retry(const Evidence& missed) override {

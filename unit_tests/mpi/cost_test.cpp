@@ -80,9 +80,12 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
       Lanes lanes(choices, "");
       const auto backend = make_deferring_backend(lanes, ctx.backend());
       ViewIn<Kokkos::LayoutLeft> B;
-      const auto range = detail::find_range<Scalar>(
-          *backend, where, detail::dense_operand(ref(X)), relative(1e-8), {},
-          [&](Index r) { return ref(B = poisoned(r, static_cast<Index>(X.extent(1)))); });
+      const auto make_b = [&](Index r) {
+        return ref(B = poisoned(r, static_cast<Index>(X.extent(1))));
+      };
+      const auto range =
+          detail::QbCall<Scalar>{{where, detail::dense_operand(ref(X)), relative(1e-8), {}}, make_b}
+              .run(*backend);
       const auto Q = poisoned(static_cast<Index>(X.extent(0)), range.basis.size());
       range.q(*backend, ref(Q));
       lanes.drain();

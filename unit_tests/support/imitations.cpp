@@ -5,7 +5,7 @@
 
 #include "backend/kernels/reflector.hpp"
 #include "providers/geqrf_panel.hpp"
-#include "providers/lapack.hpp"
+#include "providers/make_backend.hpp"
 #include "providers/polished_svd.hpp"
 #include "tpl/lapack.hpp"
 

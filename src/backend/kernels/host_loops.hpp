@@ -5,9 +5,12 @@
 
 #include <cstdint>
 
-#include "backend/kernels/sizes.hpp"
+#include "accuracy/rounding_model.hpp"
 
 namespace rangeholder::detail::kernel {
+
+/// Each row of a sparse sign matrix has this many entries, and its width is a multiple of this.
+constexpr int sketch_nonzeros = 4;
 
 /// sums[i] += (scale x[i + j ld])^2, for i < rows and j < cols.
 template <class T>

@@ -5,7 +5,7 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 
 #include "backend/interface.hpp"
-#include "backend/kernels/sizes.hpp"
+#include "backend/kernels/host_loops.hpp"
 #include "backend/scalar.hpp"
 
 namespace rangeholder::detail {

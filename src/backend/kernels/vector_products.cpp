@@ -180,9 +180,6 @@ struct Tiles {
   }
 };
 
-/// A run of rows this long fits the first-level cache, and is short enough to sum accurately.
-constexpr Index run_bytes = 8192;
-
 /// Calls work(first, count) on runs of `run` rows. The last takes the remainder too.
 template <class Work>
 RANGEHOLDER_ALWAYS_INLINE void for_each_run(Index rows, Index run, const Work& work) {
@@ -237,7 +234,7 @@ void add_dots(bool complex, Index rows, Columns<const T> A, Columns<const T> B, 
   using In = Columns<const T>;
   const auto dots = complex ? tpl::for_this_machine<Dots<T, true>, Index, In, In, double*>()
                             : tpl::for_this_machine<Dots<T, false>, Index, In, In, double*>();
-  for_each_run(rows, run_bytes / sizeof(T), [&](Index first, Index count) {
+  for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
     dots(count, {A.data + first, A.ld, A.count}, {B.data + first, B.ld, B.count}, sums);
   });
 }
@@ -254,7 +251,7 @@ void add_product(bool complex, Index rows, T alpha, Columns<const T> A, Columns<
       complex ? tpl::for_this_machine<Product<T, true>, Index, T, In, In, bool, Columns<T>>()
               : tpl::for_this_machine<Product<T, false>, Index, T, In, In, bool, Columns<T>>();
   const Index step = rows * sizeof(T) <= page_bytes ? A.count : streams;
-  for_each_run(rows, run_bytes / sizeof(T), [&](Index first, Index count) {
+  for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
     for (Index k = 0; k < A.count; k += step) {
       product(count, alpha, {A.data + first + k * A.ld, A.ld, std::min(step, A.count - k)},
               {W.data + (complex ? 2 : 1) * k, W.ld, W.count}, overwrite && k == 0,

@@ -4,7 +4,7 @@
 // runs them. BLAS first copies its operands into packed buffers, which for a few columns costs more
 // than the product. These read each operand once, where it lies.
 
-#include "backend/kernels/sizes.hpp"
+#include "accuracy/rounding_model.hpp"
 
 namespace rangeholder::detail::kernel {
 
