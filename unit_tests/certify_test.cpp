@@ -13,7 +13,7 @@ using detail::Stop;
 /// A 100 x 50 matrix of norm 3 in double, and a relative tolerance of 0.1.
 class Certify : public testing::Test {
  public:
-  detail::Accuracy of(const detail::Evidence& evidence, Stop stop = Stop::done) const {
+  detail::Accuracy of(const detail::Evidence& evidence, Stop stop = Stop::none) const {
     return detail::certify(goal, rounding, evidence, stop);
   }
 

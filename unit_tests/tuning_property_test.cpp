@@ -22,17 +22,19 @@ constexpr std::array tuned_counts{
     &Tuning::row_major_sketch_cost, &Tuning::sketch_saving_percent, &Tuning::spare_columns,
     &Tuning::spare_divisor, &Tuning::bound_divisor, &Tuning::retry_divisor,
     &Tuning::small_retries, &Tuning::plateau_columns, &Tuning::check_degrees,
-    &Tuning::check_degrees_a_rank, &Tuning::oversampling_divisor, &Tuning::least_oversampling,
+    &Tuning::check_per_rank, &Tuning::oversampling_divisor, &Tuning::least_oversampling,
     &Tuning::thin_subspace, &Tuning::all_columns_percent, &Tuning::plateau_rank,
     &Tuning::plateau_forecast, &Tuning::most_iterations, &Tuning::rank_excess_percent,
-    &Tuning::least_rank_gain, &Tuning::widening_divisor, &Tuning::worker_rows,
-    &Tuning::runs_in_a_batch, &Tuning::rows_for_a_mean};
+    &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
+    &Tuning::runs_in_a_batch, &Tuning::rows_for_a_mean,
+    &Tuning::growth_divisor, &Tuning::most_growth};
 constexpr std::array tuned_factors{
     &Tuning::tightest_sampling, &Tuning::rounding_guess, &Tuning::slacks_to_subtract,
     &Tuning::bound_margin, &Tuning::subtraction_margin, &Tuning::plateau_fall,
     &Tuning::first_error_divisor, &Tuning::error_excess, &Tuning::least_error_gain,
     &Tuning::exact_precision, &Tuning::probed_precision, &Tuning::clear_miss, &Tuning::clear_hit,
-    &Tuning::within_reach, &Tuning::fast_decay};
+    &Tuning::within_reach, &Tuning::fast_decay,
+    &Tuning::loose_bound};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

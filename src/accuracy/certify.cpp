@@ -20,7 +20,7 @@ Status status_of(const Goal& goal, Index full_rank, const Evidence& evidence, St
 bool is_measured(const Goal& goal, const Rounding& rounding, const Evidence& evidence) {
   const auto [low, value, high] = evidence.error;
   const double noise = measured_eps * rounding.eps;
-  return std::isfinite(evidence.over_unit(high)) && evidence.loss <= rounding.eps &&
+  return std::isfinite(evidence.relative(high)) && evidence.loss <= rounding.eps &&
          std::max(high - value, value - low) <= measured_share * low + noise &&
          (rounding.norm_is_known || goal.absolute() ||
           high <= measured_ratio_without_norm * low + noise);
@@ -31,10 +31,10 @@ bool is_measured(const Goal& goal, const Rounding& rounding, const Evidence& evi
 Accuracy certify(const Goal& goal, const Rounding& rounding, const Evidence& evidence, Stop stop) {
   const Status status = status_of(goal, std::min(rounding.rows, rounding.cols), evidence, stop);
   if (is_measured(goal, rounding, evidence)) {
-    const double error = evidence.over_unit(evidence.error.value);
+    const double error = evidence.relative(evidence.error.value);
     return {status, goal.in_target_units(error), ErrorKind::measured};
   }
-  double bound = evidence.over_unit(evidence.error.high) + evidence.loss;
+  double bound = evidence.relative(evidence.error.high) + evidence.loss;
   // A relative bound must hold for the smallest norm that a doubtful one could stand for.
   if (!goal.absolute() && rounding.norm_doubt > 1 && evidence.rank > 0) {
     bound /= 1 - rounding.subtraction_slack();

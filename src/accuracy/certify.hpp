@@ -11,14 +11,11 @@ namespace rangeholder::detail {
 
 /// Why a search for a subspace ended.
 enum class Stop {
-  done,           ///< By its own estimate the subspace will do, or it may not grow.
+  none,           ///< It ran its course: the subspace seems good enough, or it may not grow.
   caller,         ///< `Options::on_block` returned false.
   only_rounding,  ///< What is left of the error is rounding, which more rank cannot remove.
   hand_over,      ///< Deflating should go on from the basis as it is.
 };
-
-/// This stands for a norm that rounding cannot tell from zero. No error relative to it is bounded.
-constexpr double no_unit = 1e-150;
 
 /// What is known about the error of some factors, relative to the Frobenius norm of A.
 struct Evidence {
@@ -27,7 +24,7 @@ struct Evidence {
   double unit = 1;  ///< A lower bound on the norm that a relative target is relative to.
   double loss = 0;  ///< What underflow adds when the factors are scaled back.
 
-  double over_unit(double x) const { return unit > no_unit ? x / unit : HUGE_VAL; }
+  double relative(double x) const { return unit > no_unit ? x / unit : HUGE_VAL; }
 };
 
 /// What the factors must achieve.
@@ -52,8 +49,8 @@ struct Goal {
     if (fixed_rank()) return false;
     // With no factors the relative error is exactly 1, however badly the norm is known.
     if (e.rank == 0 && !absolute()) return target.tolerance >= 1 || e.error.high == 0;
-    const double loss = e.loss - underflow_reserve;  // With no factors, the reserve is free.
-    return e.over_unit(e.error.high) + (e.rank == 0 ? loss : std::max(loss, 0.0)) <= tolerance;
+    const double loss = e.loss - underflow_reserve;  // At rank 0, nothing can underflow.
+    return e.relative(e.error.high) + (e.rank == 0 ? loss : std::max(loss, 0.0)) <= tolerance;
   }
 };
 

@@ -68,7 +68,7 @@ inline Index forecast_rank(const std::vector<double>& squared_errors, double goa
   const Index found = static_cast<Index>(squared_errors.size()) - 1;
   const Index window = found / 4;
   if (window == 0) return std::min(2 * std::max<Index>(found, 0) + enough_to_start, full_rank);
-  const Index last = found - window;  // The end of a basis does less than it would in a larger one.
+  const Index last = found - window;  // The last columns understate the decay, so skip them.
   const auto span = static_cast<double>(window);
   const auto e_folding = [&](Index end) {
     return span / std::log(squared_errors[end - window] / squared_errors[end]);

@@ -1,8 +1,8 @@
 #pragma once
 
-// The constants that the promise rests on. Do not tune them: a wrong one can make a result wrong.
-// Numbers that only cost time or rank are in backend/tuning.hpp. The allowances for rounding are
-// empirical, and wider than anything that the property tests have seen.
+// The constants that the promise rests on. Do not tune them: a wrong one can make a result wrong,
+// or miss a tolerance that is promised. Numbers that only cost time or rank are in
+// backend/tuning.hpp. The allowances for rounding are empirical, and wider than any test has seen.
 
 #include <algorithm>
 #include <cmath>
@@ -38,6 +38,8 @@ struct Magnitude {
 
 /// Our own Frobenius norm is at most this share over the true one.
 constexpr double norm_rounding = 1e-14;
+/// This stands for a norm that rounding cannot tell from zero. No error relative to it is bounded.
+constexpr double no_unit = 1e-150;
 
 /// The power of two to divide a matrix by, or 0 if it is safe as it is. Sums need one scalar's
 /// digits of room above |A|, and entries of the residual need those and 20 bits more below it.
@@ -69,9 +71,9 @@ struct Interval {
 /// A `measured` error is promised to within 5% plus 20 eps. These leave a tenth of that to spare.
 constexpr double measured_share = 0.045;
 constexpr double measured_eps = 18;
-/// If the norm is only estimated, it rests on the error too, so the interval must be this narrow.
+/// If the norm is only estimated, it depends on the error too, so the interval must be this narrow.
 constexpr double measured_ratio_without_norm = 1.02;
-/// A squared error of this many slacks is within 10% of the truth, and so the error is within 5%.
+/// From this many times its slack, a subtracted square gives the error to within 5%.
 constexpr double slacks_for_a_measurement = 12;
 /// A running difference of squares is measured again once it is under this many slacks.
 constexpr double slacks_to_measure_again = 10;
@@ -92,7 +94,7 @@ constexpr double most_underflow_share = 0.25;
 constexpr Index probe_degrees = 32;
 /// With this many, its interval is within 6% of its estimate.
 constexpr Index most_probe_degrees = 8192;
-/// This margin lets several measurements with one probe share its odds.
+/// This margin keeps the probability of failure when a probe is used several times.
 constexpr double probe_reuse_margin = 1.05;
 /// Applying reflectors can undo the very rounding that applying their adjoint made. So a probe of
 /// that rounding forms this many columns of Q, which carry most of A.
@@ -126,7 +128,7 @@ constexpr Index survey_columns = 8;
 constexpr double survey_factor = 64;
 /// A stated norm is not used if rounding may have changed its square by more than this share.
 constexpr double most_norm_slack = 0.01;
-/// An operator whose products round by more than this share of its norm shows nothing of itself.
+/// An operator whose products round by more than this share of its norm yields only noise.
 constexpr double most_product_noise = 0.25;
 
 /// After k steps from one random start in dimension n, Lanczos's estimate of a norm is short by a

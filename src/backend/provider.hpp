@@ -6,6 +6,7 @@
 
 #include "accuracy/rounding_model.hpp"
 #include "backend/interface.hpp"
+#include "backend/tuning.hpp"
 
 namespace rangeholder::detail {
 
@@ -60,9 +61,8 @@ class DenseProvider : public Interface {
   /// order, so `gemm_in_runs` passes no more of them than `longest_sum` allows.
   virtual void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) = 0;
   virtual Index longest_sum(const Gemm<Scalar>& product) const {
-    constexpr Index in_first_cache = 1024;  // Adding up so few entries costs nothing.
-    return product.height() * product.width() <= in_first_cache ? short_plain_sum
-                                                                : longest_plain_sum;
+    return product.height() * product.width() <= compiled::small_result ? short_plain_sum
+                                                                        : longest_plain_sum;
   }
 
   /// The product of each run of terms, side by side in the compact `sums`. `run` divides the terms.

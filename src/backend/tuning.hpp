@@ -2,7 +2,7 @@
 
 // The numbers that may be changed to suit a machine. A bad one costs time, memory or rank, and
 // never the promise, which rests only on accuracy/rounding_model.hpp. The test `TuningProperty`
-// draws them at random. Keep them positive, under 2^30, and the same on every process.
+// draws `Tuning` at random. Keep them positive, under 2^30, and the same on every process.
 
 #include <algorithm>
 #include <rangeholder/types.hpp>
@@ -25,7 +25,7 @@ struct Tuning {
   Index narrowest_block = 16;      // A narrower block of samples would take as long.
   Index block_growth = 3;          // A block is at most this many times the rank so far.
   Index spare_samples = 2;         // A block passes the forecast rank by this, to save another.
-  Index slice_entries = 1 << 21;   // An operator meets columns in slices of about this size,
+  Index slice_entries = 1 << 21;   // An operator is applied to slices of about this size,
   Index slice_step = 8;            // whose widths are multiples of this,
   Index widest_slice = 64;         // up to this.
   Index vector_entries = 1 << 23;  // Singular vectors are formed in slices of about this size.
@@ -38,7 +38,7 @@ struct Tuning {
   Index row_major_sketch_cost = 32;  // or this many if A is not stored by columns.
   Index sketch_saving_percent = 75;  // It must cost under this part of what Gaussian samples do.
   bool sparse_probes = true;         // Probes that only steer are sparse, and share the first pass,
-  double slacks_to_subtract = 3;     // if the squared tolerance is this many slacks of subtraction.
+  double slacks_to_subtract = 3;     // if tolerance^2 >= this * subtraction_slack().
 
   // Where sampling checks its basis.
   Index spare_columns = 4;          // It adds this many columns to cover its estimate's noise,
@@ -46,14 +46,17 @@ struct Tuning {
   Index bound_divisor = 8;          // It adds up to k / this if a bound then saves a pass over A.
   Index retry_divisor = 4;          // It adds k / this after a check that decided nothing.
   Index small_retries = 2;          // It does so too once this many checks have failed.
-  double bound_margin = 1.01;       // To pass by a bound, it aims this much under what that needs.
-  double subtraction_margin = 1.2;  // To pass by subtraction, it aims this much under the goal.
+  double bound_margin = 1.01;       // It aims this much lower when a bound is to be the check.
+  double subtraction_margin = 1.2;  // It aims this much lower when subtraction is to be.
   Index plateau_columns = 16;       // The estimate is level if the last so many columns lowered
   double plateau_fall = 1.2;        // its square by less than this factor.
   Index check_degrees = 128;        // A check applies an operator to at most this many columns,
-  Index check_degrees_a_rank = 16;  // and this many times k more.
+  Index check_per_rank = 16;        // and this many times k more.
+  double loose_bound = 2;           // For a missed target, a bound this much too high will do.
 
   // Subspace iteration.
+  Index growth_divisor = 2;        // A subspace that is too small grows by at least k / this,
+  Index most_growth = 2;           // and by at most this times k.
   Index oversampling_divisor = 4;  // The subspace is wider than the rank by k / this,
   Index least_oversampling = 8;    // and by at least this.
   Index thin_subspace = 96;        // This is the first subspace of a thin matrix.
@@ -63,14 +66,14 @@ struct Tuning {
   Index plateau_forecast = 16;     // if it would need this many times as much.
   Index most_iterations = 8;       // Iteration ends after this many steps,
   Index rank_excess_percent = 5;   // or once the rank is provably this near the best, plus 2,
-  Index least_rank_gain = 50;      // or once a step lowers the rank by no more than k / this.
+  Index gain_divisor = 50;         // or once a step lowers the rank by no more than k / this.
   double error_excess = 1.02;      // At a fixed rank the squared error may be this over the best,
   double least_error_gain = 0.01;  // or a step must lower it by this share.
   double exact_precision = 0.004;  // A squared error is measured to this share of the goal's,
   double probed_precision = 0.13;  // or to this share if only random columns can reach it.
-  double clear_miss = 1.2;         // No precision is needed this far over the goal,
-  double clear_hit = 0.65;         // nor this far under it at the first try.
-  double within_reach = 1.1;       // Short of memory, it gives up on an error further over.
+  double clear_miss = 1.2;         // A rough error will do above this times the goal,
+  double clear_hit = 0.65;         // and at the first try below this times the goal.
+  double within_reach = 1.1;       // At the memory limit, it stops if error > this * goal.
   double fast_decay = 8;           // Values this far under a spectral goal need no iteration.
   Index widening_divisor = 8;      // A subspace too narrow for that goal gets k / this to spare.
 
@@ -112,8 +115,10 @@ constexpr Index thin_side = 16;            // Our own loops beat BLAS on a facto
 constexpr Index thin_other_side = 256;     // if the other has no more columns than this,
 constexpr Index few_dots_side = 32;        // and on long products with a result of this side.
 constexpr Index tiny_product = 256;        // A plain loop beats BLAS for so few multiplications.
-constexpr Index reflector_block = 128;     // A QR stores its reflectors in blocks of this width.
-constexpr Index stacked_triangles = 16;    // A level of a QR by tiles joins this many triangles.
+constexpr Index small_result = 1024;     // A product of so few entries takes short runs at no cost.
+constexpr Index wide_gpu_result = 64;    // From this side, short runs would cost a GPU too much.
+constexpr Index reflector_block = 128;   // A QR stores its reflectors in blocks of this width.
+constexpr Index stacked_triangles = 16;  // A level of a QR by tiles joins this many triangles.
 }  // namespace compiled
 
 }  // namespace rangeholder::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Long sums are cut into runs here, and nowhere else. A BLAS may add all the terms of an entry one
+// A provider's long sums are cut into runs here. A BLAS may add all the terms of an entry one
 // after another, and if they have one sign, the error then grows with their number.
 
 #include "dense/layout.hpp"

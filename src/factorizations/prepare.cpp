@@ -119,7 +119,7 @@ std::optional<Trivial> Prepared<Scalar>::trivial_result() const {
     return Trivial{rank, summary};
   };
   if (goal.norm.fraction == 0)
-    return result(Stop::done, goal.fixed_rank() ? goal.most_rank : 0, {});
+    return result(Stop::none, goal.fixed_rank() ? goal.most_rank : 0, {});
   // The error of no factors at all is A's norm, which in absolute terms may only be bounded.
   const bool exact =
       !goal.absolute() || (rounding.norm_is_known && rounding.norm_doubt == 1 && !goal.spectral());
@@ -130,7 +130,7 @@ std::optional<Trivial> Prepared<Scalar>::trivial_result() const {
     return result(Stop::only_rounding, 0, Interval::at_most(error.high));
   }
   if (goal.most_rank > 0 && (!suffices || goal.least_rank > 0)) return std::nullopt;
-  return result(Stop::done, 0, error);
+  return result(Stop::none, 0, error);
 }
 
 template <class Scalar>
@@ -173,7 +173,7 @@ Summary Prepared<Scalar>::summarize(const Accuracy& accuracy, const Evidence& ev
     // Each gain is then the squared error of the rank before it.
     if (!goal.absolute() && !squared_errors.empty()) aim *= squared_errors.front();
   } else {
-    squared_errors.push_back(std::pow(evidence.over_unit(evidence.error.value), 2));
+    squared_errors.push_back(std::pow(evidence.relative(evidence.error.value), 2));
     std::partial_sum(squared_errors.rbegin(), squared_errors.rend(), squared_errors.rbegin());
   }
   const Index guess =

@@ -170,7 +170,7 @@ Range<Scalar> QbCall<Scalar>::run(Backend& backend) const {
       const Factors<Scalar> factors = qb.form(found);
       phases.enter("certify");
       evidence = finder->measure(factors);
-    } while (found.stop == Stop::done && !problem.goal.is_met_by(evidence) &&
+    } while (found.stop == Stop::none && !problem.goal.is_met_by(evidence) &&
              finder->retry(evidence));
     evidence.loss = qb.scaling_loss(evidence.rank);
     const Accuracy accuracy = certify(problem.goal, problem.rounding, evidence, found.stop);

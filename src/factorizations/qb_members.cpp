@@ -43,9 +43,8 @@ void Range<Scalar>::apply_qh(Backend& backend, ConstRef<Scalar> X, Ref<Scalar> Y
     X = checked_part(call, "X", X, basis.row_axis(), X.cols());
     check_shape(call, "Y", Y, basis.size(), X.cols());
     const Scratch::Frame frame(backend.scratch());
-    const auto C = take_copy(backend, X);
-    basis.apply_adjoint(backend, C);
-    backend.kernels<Scalar>().copy(C.row_range(0, Y.rows()), Y);
+    const LeftFactor<Scalar> Q{{}, &basis};
+    backend.kernels<Scalar>().copy(Q.take_adjoint_times(backend, X, Y.rows()), Y);
   });
 }
 

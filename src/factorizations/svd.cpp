@@ -130,7 +130,7 @@ SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
       phases.enter("certify");
       const Scratch::Frame room_for_factors(backend.scratch());
       evidence = found.evidence ? *found.evidence : finder->measure(svd.as_product());
-    } while (found.stop == Stop::done && !problem.goal.is_met_by(evidence) &&
+    } while (found.stop == Stop::none && !problem.goal.is_met_by(evidence) &&
              finder->retry(evidence));
     evidence.loss = svd.scaling_loss();
     const Accuracy accuracy = certify(problem.goal, problem.rounding, evidence, found.stop);

@@ -106,8 +106,8 @@ AdamMoments<Real> moments_for(Backend& backend, const ErasedProjector<Real>& pro
 
 /// The moments for a projector whose basis has just changed.
 template <class Real>
-AdamMoments<Real> moved(Backend& backend, const AdamSettings& s,
-                        const ErasedProjector<Real>& projector, const AdamMoments<Real>& old) {
+AdamMoments<Real> carried(Backend& backend, const AdamSettings& s,
+                          const ErasedProjector<Real>& projector, const AdamMoments<Real>& old) {
   const AdamCounts counts{old.counts.steps, 0,
                           s.moments == Moments::reset ? 0 : old.counts.in_moments};
   if (s.moments == Moments::keep)
@@ -180,7 +180,7 @@ void AdamMoments<Real>::step(Backend& backend, const MakeBasis<Real>& make,
       // If G needs no rank, an empty basis would only lose the moments.
       if (const auto fresh = basis.updated(backend, make, G, options); fresh.rank() > 0) {
         basis = fresh;
-        moments = moved(backend, settings, basis, moments);
+        moments = carried(backend, settings, basis, moments);
       }
     }
     phases.enter("update");

@@ -39,7 +39,7 @@ ConstRef<Real> readable(Backend& backend, ConstRef<Real> X, ConstRef<Real> outpu
 /// Returns the projector that find(next) gives a new basis, for gradients of which this process has
 /// rows x cols. The first basis fixes their shape and its own side.
 template <class Real, class Find>
-ErasedProjector<Real> changed(Backend& backend, const char* call, const ErasedProjector<Real>& old,
+ErasedProjector<Real> rebased(Backend& backend, const char* call, const ErasedProjector<Real>& old,
                               Index rows, Index cols, const Find& find) {
   return collectively(backend, old.distribution.processes(), [&] {
     ErasedProjector<Real> next = old;
@@ -71,9 +71,9 @@ template <class Real>
 auto ErasedProjector<Real>::updated(Backend& backend, const MakeBasis<Real>& make, In G,
                                     Options options) const -> ErasedProjector {
   options.power_iterations = options.power_iterations.value_or(1);
-  // Training must not lose its basis without notice, so by default it is an error to run out.
+  // Training must not lose its basis without notice, so by default a lack of memory throws.
   options.memory_limit = options.memory_limit.value_or(std::numeric_limits<std::size_t>::max());
-  return changed(backend, "Projector::update", *this, G.rows(), G.cols(), [&](auto& next) {
+  return rebased(backend, "Projector::update", *this, G.rows(), G.cols(), [&](auto& next) {
     Owned<Real> B;
     const auto make_b = [&](Index rank) {
       B = {};  // An earlier try goes first, so that the two are never held together.
@@ -94,7 +94,7 @@ template <class Real>
 auto ErasedProjector<Real>::with_basis(Backend& backend, const MakeBasis<Real>& make, Index rows,
                                        Index cols, In basis) const -> ErasedProjector {
   constexpr const char* call = "Projector::set_basis";
-  return changed(backend, call, *this, rows, cols, [&](auto& next) {
+  return rebased(backend, call, *this, rows, cols, [&](auto& next) {
     const Axis axis = next.shape.basis_rows();
     backend.require_same(call, {{"the rank", static_cast<double>(basis.cols())}});
     if (basis.cols() > 0) {
@@ -159,7 +159,7 @@ void ErasedProjector<Real>::transfer(Backend& backend, In M, In V, Out M_new, Ou
     throw InvalidArgument(
         message(call, "a bias correction is ", correction, ", but must be over 0 and at most 1"));
   }
-  // The rule, multiplied through by the second correction.
+  // V_new = |(C o C) (V - weight M o M) + weight (C M) o (C M)|.
   const auto weight = static_cast<Real>(corrections.second / std::pow(corrections.first, 2));
   auto& kernels = backend.moment_kernels<Real>();
   const Scratch::Frame frame(backend.scratch());

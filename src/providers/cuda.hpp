@@ -27,8 +27,8 @@ class CudaProvider final : public DenseProvider<Scalar> {
   }
 
   Index longest_sum(const Gemm<Scalar>& product) const override {
-    constexpr Index wide = 64;  // From this size, adding up short runs would be a large cost.
-    if (std::min(product.height(), product.width()) >= wide) return wide_gpu_plain_sum;
+    if (std::min(product.height(), product.width()) >= compiled::wide_gpu_result)
+      return wide_gpu_plain_sum;
     return DenseProvider<Scalar>::longest_sum(product);
   }
 

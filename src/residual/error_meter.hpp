@@ -37,7 +37,8 @@ class ErrorMeter {
 
   Interval probed() const {
     if (is_exact_) return exactly(residual_);
-    return with_rounding(probe_interval(std::sqrt(residual_ / weight_), columns_ * parts<Scalar>));
+    const double estimate = std::sqrt(residual_ / weight_);
+    return probe_interval(estimate, columns_ * parts<Scalar>).widened(rounding_);
   }
 
   /// How far |A|^2 - |B|^2 may be from the squared error. |Z|^2 - |B G|^2 = |Z - Q B G|^2 but for
@@ -83,12 +84,9 @@ class ErrorMeter {
   }
 
  private:
-  Interval with_rounding(const Interval& e) const {
-    return e.widened(problem_.rounding.of_residual(problem_.A.dense.has_value()));
-  }
   Interval exactly(double squares) const {
     const double error = std::sqrt(squares);
-    return with_rounding({error, error, error});
+    return Interval{error, error, error}.widened(rounding_);
   }
 
   /// Z = A G, and is overwritten.
@@ -154,6 +152,7 @@ class ErrorMeter {
   const Problem<Scalar>& problem_;
   Factors<Scalar> factors_;
   RandomStream stream_;
+  double rounding_ = problem_.rounding.of_residual(problem_.A.dense.has_value());
   Index columns_ = 0;
   bool is_exact_ = false;
   double weight_ = 0;

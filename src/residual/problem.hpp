@@ -10,7 +10,7 @@
 
 namespace rangeholder::detail {
 
-/// The random streams of one call. Sketches count up from the last.
+/// The random streams of one call. The sketch at rank k uses sketch_stream + k.
 enum StreamId : std::uint32_t { estimate_stream, rounding_stream, sample_stream, sketch_stream };
 
 struct RandomStreams {
@@ -112,7 +112,7 @@ struct Problem {
   /// Tells the caller of the progress, and returns Stop::caller if it asks to stop.
   Stop report(Index rank, double error) const {
     const bool go_on = !options.on_block || options.on_block({rank, goal.in_target_units(error)});
-    return go_on ? Stop::done : Stop::caller;
+    return go_on ? Stop::none : Stop::caller;
   }
 };
 

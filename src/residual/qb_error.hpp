@@ -44,10 +44,10 @@ Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors
       const Index r = std::max(curve.rank_for(room), goal.least_rank);
       return r >= rank ? evidence(e) : Evidence{r, Interval::around(curve.squared(r), slack)};
     }
-    const bool measured = curve.rest() >= slacks_for_a_measurement * slack;
-    if (measured && e.value > goal.tolerance) return evidence(e);
+    const bool precise = curve.rest() >= slacks_for_a_measurement * slack;
+    if (precise && e.value > goal.tolerance) return evidence(e);
   }
-  // Stopping as soon as the probe allows keeps its odds only for the tolerance itself.
+  // The loop stopped as soon as the probe allowed, so it proves the tolerance and nothing less.
   if (probe && probe_may_bound && probe->factor * meter.probed().value <= goal.tolerance) {
     return {rank, Interval::at_most(goal.tolerance)};
   }
@@ -55,12 +55,12 @@ Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors
   const double rounding = problem.rounding.of_projection();
   const auto enough = [&](const Interval& e) {
     if (probe) return false;  // Its interval may not hold, so A itself must be read.
-    if (goal.fixed_rank()) return problem.A.dense || e.high < 2 * e.low;
+    if (goal.fixed_rank()) return problem.A.dense || e.high < problem.tuning().loose_bound * e.low;
     const bool clear_miss = e.value > goal.tolerance * evidence(e).unit && e.value > rounding;
     return goal.is_met_by(evidence(e)) || (clear_miss && !is_last);
   };
   const Tuning& t = problem.tuning();
-  const Interval e = meter.sharpen(t.check_degrees + t.check_degrees_a_rank * rank, enough);
+  const Interval e = meter.sharpen(t.check_degrees + t.check_per_rank * rank, enough);
   const bool may_trim = problem.A.dense && goal.is_met_by(evidence(e));
   return may_trim ? trimmed(goal, rounding, curve, e) : evidence(e);
 }

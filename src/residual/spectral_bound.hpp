@@ -87,8 +87,7 @@ class SpectralBound {
 
   double largest_value(ConstRef<Scalar> H) const {
     const Scratch::Frame frame(problem_.scratch());
-    const auto M = take_copy(problem_.backend, H);
-    return small_svd(problem_.backend, M, {}, {}).front();
+    return small_svd(problem_.backend, take_copy(problem_.backend, H), {}, {}).front();
   }
 
   const Problem<Scalar>& problem_;

@@ -24,8 +24,8 @@ class Deflating final : public Finder<Scalar> {
   }
 
   Subspace<Scalar> find() override {
-    Stop stop = Stop::done;
-    while (stop == Stop::done && needs_more()) {
+    Stop stop = Stop::none;
+    while (stop == Stop::none && needs_more()) {
       const Index k = curve_.size();
       if (basis_.size() == k) add_block({});  // X[k:, :] Omega = H R
       const Index next = basis_.size();
@@ -40,10 +40,10 @@ class Deflating final : public Finder<Scalar> {
     if (!goal_.fixed_rank() || rounding_.bound() > negligible_share * curve_.error(k)) {
       rounding_.measure(basis_, X_);
     }
-    if (k == goal_.most_rank) stop = Stop::done;  // It would have stopped anyway.
+    if (k == goal_.most_rank) stop = Stop::none;  // It would have stopped anyway.
     const bool only_noise =
         !goal_.fixed_rank() && curve_.error(k) <= problem_.rounding.noise_level();
-    if (stop == Stop::done && only_noise) stop = Stop::only_rounding;
+    if (stop == Stop::none && only_noise) stop = Stop::only_rounding;
     const Index rank = trimmed_rank();
     return {stop, rank, false, nullptr, std::nullopt, X_.row_range(0, rank)};
   }

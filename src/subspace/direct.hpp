@@ -36,7 +36,7 @@ class Direct final : public Finder<Scalar> {
     const Index block_size = problem_.options.block_size;
     const Index step = block_size > 0 ? block_size : problem_.tuning().widest_block;
     rank_ = std::clamp(rank_, goal_.least_rank, goal_.most_rank);
-    while (stop_ == Stop::done && basis_.size() < rank_) {
+    while (stop_ == Stop::none && basis_.size() < rank_) {
       const auto Y = stage_block(problem_, basis_, std::min(step, rank_ - basis_.size()));
       const auto W = vectors_.col_range(basis_.size(), basis_.size() + Y.cols());
       tall_ ? problem_.apply(problem_.A, W, Y) : problem_.kernels().copy(W, Y);
@@ -44,7 +44,7 @@ class Direct final : public Finder<Scalar> {
       basis_.factor_staged(problem_.backend, Y.cols());
       stop_ = problem_.report(basis_.size(), curve_.error(basis_.size()));
     }
-    if (basis_.size() == goal_.most_rank) stop_ = Stop::done;  // It would have stopped anyway.
+    if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
     return {stop_, basis_.size(), restarted};
   }
 
@@ -54,7 +54,7 @@ class Direct final : public Finder<Scalar> {
 
   /// Rounding in the triangle may have hidden some of the error, and more columns then mend that.
   bool retry(const Evidence& /*missed*/) override {
-    rank_ += 1 + rank_ / 2;
+    rank_ += 1 + rank_ / problem_.tuning().growth_divisor;
     return basis_.size() < goal_.most_rank && goal_.tolerance > problem_.rounding.noise_level();
   }
 
@@ -66,7 +66,7 @@ class Direct final : public Finder<Scalar> {
   Ref<Scalar> vectors_ = problem_.take(problem_.full_rank(), problem_.full_rank());
   ErrorCurve curve_{0};
   Index rank_ = 0;
-  Stop stop_ = Stop::done;
+  Stop stop_ = Stop::none;
 };
 
 }  // namespace rangeholder::detail

@@ -20,7 +20,7 @@ struct Plan {
 /// What a finder has found. It is the first `rank` columns of the basis, or of the triplets.
 template <class Scalar>
 struct Subspace {
-  Stop stop = Stop::done;
+  Stop stop = Stop::none;
   Index rank = 0;
   bool restarted = false;                  ///< Whether the basis has lost its earlier columns.
   const Ritz<Scalar>* triplets = nullptr;  ///< Singular triplets, if the method yields them.

@@ -39,7 +39,7 @@ class Iteration final : public Finder<Scalar> {
     const auto enough = [&](const Interval& e) {
       // For a missed target, a dense A is measured, and an operator gets a bound of modest cost.
       const bool missed = e.low > tolerance() || tolerance() <= noise;
-      const bool close = e.high < 2 * e.low || e.value <= near_noise * noise;
+      const bool close = e.high < tuning_.loose_bound * e.low || e.value <= near_noise * noise;
       return e.high <= tolerance() || (!problem_.A.dense && missed && close);
     };
     return {rank_, ErrorMeter<Scalar>(problem_, factors).sharpen(most_probe_degrees, enough),
@@ -77,7 +77,7 @@ class Iteration final : public Finder<Scalar> {
       return std::min({tuning_.oversampled(needed), 1 + curve.rank_for(aim), cap});
     };
     Growth<Scalar> growth(problem_, first.sketch, cap, estimate, basis_);
-    while (stop_ == Stop::done && basis_.size() < wanted()) stop_ = growth.add_block(wanted(), 0);
+    while (stop_ == Stop::none && basis_.size() < wanted()) stop_ = growth.add_block(wanted(), 0);
     basis_.truncate(std::min(basis_.size(), wanted()));
   }
 
@@ -140,15 +140,16 @@ class Iteration final : public Finder<Scalar> {
     const Index fallback =
         exhausted ? rank_for(error_.high + problem_.rounding.eps).value_or(size) : size;
     rank_ = std::min(goal_.most_rank, goal_.fixed_rank() ? size : found.value_or(fallback));
-    if (stop_ == Stop::done) stop_ = problem_.report(size, error_at(rank_).value / unit_);
+    if (stop_ == Stop::none) stop_ = problem_.report(size, error_at(rank_).value / unit_);
     if (stop_ == Stop::caller || exhausted) return true;
 
     if (!found && size < subspace_limit(problem_)) {
       // Each further column takes at most about the last value's square from the error.
+      const auto most = static_cast<double>(tuning_.most_growth * size);
       const double more = (error_.value * error_.value - aim * aim) / std::pow(values.back(), 2);
-      const auto guess = static_cast<Index>(std::clamp(more, 0.0, 2.0 * static_cast<double>(size)));
-      next_size_ =
-          subspace_size(problem_, std::max(tuning_.oversampled(size + guess), size + size / 2));
+      const auto guess = static_cast<Index>(std::clamp<double>(more, 0, most));
+      const Index least = size + size / tuning_.growth_divisor;
+      next_size_ = subspace_size(problem_, std::max(tuning_.oversampled(size + guess), least));
       previous_.reset();
       return false;
     }
@@ -178,7 +179,7 @@ class Iteration final : public Finder<Scalar> {
             : error <= tuning_.error_excess * tail_.squared(rank_);
     if (near_best || done >= tuning_.most_iterations) return true;
     if (!before || !wide_enough) return false;
-    if (met) return tuning_.least_rank_gain * (before->first - rank_) <= rank_;
+    if (met) return tuning_.gain_divisor * (before->first - rank_) <= rank_;
     return kept - before->second <= tuning_.least_error_gain * std::min(error, kept);
   }
 
@@ -193,7 +194,7 @@ class Iteration final : public Finder<Scalar> {
   std::optional<std::pair<Index, double>> previous_;    // The last round's rank, and what it kept.
   int iterations_ = 0;
   int failures_ = 0;
-  Stop stop_ = Stop::done;
+  Stop stop_ = Stop::none;
 
   // What the present round has found.
   Scratch::Frame frame_{problem_.scratch()};

@@ -22,16 +22,15 @@ class Ritz {
         right_(problem.backend, take_adjoint(problem.backend, B)),
         X_(problem.take(B.rows(), B.rows())),
         W_(problem.take(B.rows(), B.rows())) {
-    auto& kernels = problem.kernels();
     const Scratch::Frame frame(problem.scratch());
     const auto Wh = take_like(problem.backend, W_);
-    kernels.rescale(right_.r(), -problem.norm.exponent, right_.r());
+    problem.kernels().rescale(right_.r(), -problem.norm.exponent, right_.r());
     values_ = small_svd(problem.backend, right_.r(), X_, Wh);
     for (double& value : values_) value /= problem.norm.fraction;
     const long double found =
         std::inner_product(values_.begin(), values_.end(), values_.begin(), 0.0L);
     defect_ = found > 0 ? static_cast<double>(std::abs(defect_ - found) / found) : 0;
-    kernels.conjugate(Wh.transposed(), W_);
+    problem.kernels().conjugate(Wh.transposed(), W_);
   }
 
   Index size() const { return X_.rows(); }

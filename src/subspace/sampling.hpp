@@ -15,8 +15,8 @@ class Sampling final : public Finder<Scalar> {
       : problem_(problem),
         plan_(plan),
         basis_(basis),
-        gives_way_(plan.may_deflate && !has_a_chance()) {
-    if (gives_way_) return;
+        hands_over_(plan.may_deflate && !worth_trying()) {
+    if (hands_over_) return;
     // Beside a dense matrix, keeping the estimate's probe for the check saves a pass.
     const Sketch kind = probe_kind();
     if (kind == Sketch::sparse_sign) probe_ = plan.first_pass.probe;
@@ -27,16 +27,16 @@ class Sampling final : public Finder<Scalar> {
   }
 
   Subspace<Scalar> find() override {
-    if (gives_way_) return {Stop::hand_over};
+    if (hands_over_) return {Stop::hand_over};
     if (has_all_columns_) return {Stop::only_rounding, basis_.size(), true};
     const Index cap =
         std::min(goal_.most_rank, plan_.may_deflate ? problem_.handover_rank() : goal_.most_rank);
     Growth<Scalar> growth(problem_, plan_.first_pass.sketch, cap, estimate_, basis_);
-    while (stop_ == Stop::done && basis_.size() < std::min(wanted_rank(), cap)) {
+    while (stop_ == Stop::none && basis_.size() < std::min(wanted_rank(), cap)) {
       stop_ = growth.add_block(std::min(wanted_rank(), cap), iterations_);
     }
-    if (basis_.size() == goal_.most_rank) stop_ = Stop::done;  // It would have stopped anyway.
-    if (stop_ == Stop::done && wanted_rank() > basis_.size()) return {Stop::hand_over};
+    if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
+    if (stop_ == Stop::none && wanted_rank() > basis_.size()) return {Stop::hand_over};
     return {stop_, std::min(wanted_rank(), basis_.size())};
   }
 
@@ -49,7 +49,7 @@ class Sampling final : public Finder<Scalar> {
     if (missed.rank < goal_.most_rank && aim_lower(missed)) return true;
     if (plan_.may_deflate) {
       basis_.truncate(0);  // Its reflectors may be what rounds badly.
-      return gives_way_ = true;
+      return hands_over_ = true;
     }
     if (basis_.size() < problem_.cols() || problem_.cols() >= problem_.rows()) return false;
     basis_of_all_columns(problem_, basis_);
@@ -59,7 +59,7 @@ class Sampling final : public Finder<Scalar> {
 
  private:
   /// Whether the rank may be low, and the tolerance is clear of rounding.
-  bool has_a_chance() const {
+  bool worth_trying() const {
     if (goal_.fixed_rank()) return goal_.most_rank <= problem_.handover_rank();
     return !problem_.is_thin() && problem_.handover_rank() >= goal_.least_rank &&
            goal_.tolerance >= tuning_.tightest_sampling * problem_.rounding.eps;
@@ -73,7 +73,7 @@ class Sampling final : public Finder<Scalar> {
     return can_subtract && cheaper ? Sketch::sparse_sign : Sketch::gaussian;
   }
 
-  /// The probe is a bound only until a failed check has steered the basis. A bound also costs rank,
+  /// After a retry, Q depends on the probe, which then gives no bound. A bound also costs rank,
   /// which a user who asks for power iterations wants to save.
   bool probe_may_bound() const { return failures_ == 0 && !(problem_.A.dense && iterations_ > 0); }
 
@@ -115,7 +115,7 @@ class Sampling final : public Finder<Scalar> {
   /// Returns false if rounding made the check fail, so that more samples are of no use.
   bool aim_lower(const Evidence& missed) {
     const double estimate = estimate_.curve().error(missed.rank);
-    const double found = missed.over_unit(missed.error.value);
+    const double found = missed.relative(missed.error.value);
     const bool undecided = found <= goal_.tolerance;  // It failed for want of a sharper bound.
     const bool stubborn = ++failures_ > tuning_.small_retries;
     tried_ = missed.rank + (undecided || stubborn ? missed.rank / tuning_.retry_divisor : 0);
@@ -136,8 +136,8 @@ class Sampling final : public Finder<Scalar> {
   double aim_ = goal_.tolerance;  // The estimate must fall to this.
   Index tried_ = 0;               // The next check needs a higher rank than this.
   int failures_ = 0;
-  Stop stop_ = Stop::done;
-  bool gives_way_;
+  Stop stop_ = Stop::none;
+  bool hands_over_;
   bool has_all_columns_ = false;
 };
 

@@ -25,10 +25,10 @@ class SpectralIteration final : public Finder<Scalar> {
       const int least_iterations = decompose_and_cut();
       const Index size = ritz_->size();
       const Stop stop = problem_.report(size, ritz_->values()[std::min(rank_, size - 1)] / unit_);
-      if (stop == Stop::done && can_grow_ && tuning_.oversampled(rank_) > size) {
+      if (stop == Stop::none && can_grow_ && tuning_.oversampled(rank_) > size) {
         const Index wider = tuning_.oversampled(rank_) + rank_ / tuning_.widening_divisor;
         ritz_->iterate(subspace_size(problem_, rank_ == size ? 2 * size : wider), basis_);
-      } else if (stop == Stop::done && iterations_++ < least_iterations) {
+      } else if (stop == Stop::none && iterations_++ < least_iterations) {
         ritz_->iterate(size, basis_);
       } else {
         last_try_ = last_try_ || stop == Stop::caller;
@@ -64,10 +64,9 @@ class SpectralIteration final : public Finder<Scalar> {
     ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
 
     const std::vector<double>& values = ritz_->values();
-    const Rounding& rounding = problem_.rounding;
-    noise_ = rounding.spectral_noise() * values.front();
-    unit_ =
-        goal_.absolute() ? 1 : values.front() * (1 - rounding.of_projection() - ritz_->defect());
+    noise_ = problem_.rounding.spectral_noise() * values.front();
+    const double certain = 1 - problem_.rounding.of_projection() - ritz_->defect();
+    unit_ = goal_.absolute() ? 1 : values.front() * certain;
     const bool exhausted = ritz_->size() == problem_.full_rank() || values.back() <= 2 * noise_;
     can_grow_ = !exhausted && ritz_->size() < subspace_limit(problem_);
     last_try_ = failures_at_limit_ >= (exhausted ? 1 : tries_against_rounding - 1);
