@@ -94,8 +94,8 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
       const Dense whole_q = side == Side::rows ? stacked(download(Q)) : download(Q);
       const Dense whole_b =
           side == Side::rows ? download(B) : adjoint(stacked(adjoint(download(B))));
-      EXPECT_TRUE(good({A, whole_q, whole_b, relative(1e-8), eps, range.ending.status,
-                        range.ending.error, range.ending.error_kind}));
+      EXPECT_TRUE(good({A, whole_q, whole_b, relative(1e-8), eps, range.summary.accuracy.status,
+                        range.summary.accuracy.error, range.summary.accuracy.kind}));
     }
   }
 }
