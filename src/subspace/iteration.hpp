@@ -61,9 +61,8 @@ class Iteration final : public Finder<Scalar> {
     const Index limit = subspace_limit(problem_);
     const Index cap = std::min(limit, problem_.handover_rank());
     if (goal_.fixed_rank()) return start_subspace(problem_, limit, basis_);
-    if (cap < std::min(tuning_.fewest_samples, limit)) {
+    if (cap < std::min(tuning_.fewest_samples, limit))
       return start_subspace(problem_, subspace_size(problem_, tuning_.thin_subspace), basis_);
-    }
     const Scratch::Frame frame(problem_.scratch());
     RunningEstimate<Scalar> estimate(problem_);
     estimate.start(first.probe);
@@ -141,8 +140,9 @@ class Iteration final : public Finder<Scalar> {
         exhausted ? rank_for(error_.high + problem_.rounding.eps).value_or(size) : size;
     rank_ = std::min(goal_.most_rank, goal_.fixed_rank() ? size : found.value_or(fallback));
     if (stop_ == Stop::none) stop_ = problem_.report(size, error_at(rank_).value / unit_);
-    if (stop_ == Stop::caller || exhausted) return true;
-
+    if (stop_ == Stop::caller) return true;
+    // Samples with few columns to spare amplify rounding, and one iteration takes that back.
+    if (exhausted) return found || aim <= problem_.rounding.noise_level() || iterations_++ > 0;
     if (!found && size < subspace_limit(problem_)) {
       // Each further column takes at most about the last value's square from the error.
       const auto most = static_cast<double>(tuning_.most_growth * size);
