@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_executable(rangeholder_benchmarks centered.cpp main.cpp paper_cases.cpp range_finder.cpp
-                                      refresh.cpp sparse.cpp stability.cpp)
+                                      real_work.cpp refresh.cpp sparse.cpp stability.cpp)
 target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals benchmark::benchmark
                                                      ZLIB::ZLIB)
 

@@ -93,6 +93,7 @@ void register_timed(Session& session, const std::string& name, int rounds, const
 }
 
 void register_centered(Session& session);
+void register_real_work(Session& session);
 void register_refresh(Session& session);
 void register_sparse(Session& session);
 void register_stability(Session& session);

@@ -23,7 +23,7 @@ class Table final : public benchmark::BenchmarkReporter {
                   run.run_name.function_name.c_str(), run.GetAdjustedRealTime());
       for (const auto& [name, counter] : run.counters)
         std::printf("  %s %-7.4g", name.c_str(), counter.value);
-      std::printf("\n");
+      std::printf("  %s\n", run.report_label.c_str());
       std::fflush(stdout);
     }
   }
@@ -45,6 +45,7 @@ int main(int argc, char** argv) {
   bench::register_sparse(session);  // First, since it reads the process's peak memory.
   bench::register_centered(session);
   bench::register_range_finders(session);
+  bench::register_real_work(session);
   bench::register_refresh(session);
   bench::register_stability(session);
   bench::register_paper_cases(session);

@@ -87,6 +87,43 @@ RANGEHOLDER_BIND_LAPACK(Kokkos::complex<double>, z, zungqr_)
 RANGEHOLDER_BIND_GESDD(float, sgesdd_, cgesdd_)
 RANGEHOLDER_BIND_GESDD(double, dgesdd_, zgesdd_)
 #undef RANGEHOLDER_BIND_GESDD
+
+// These work on the upper triangle of a Hermitian matrix.
+#define RANGEHOLDER_BIND_HERMITIAN(Scalar, Real, herk_name, potrf_name)                   \
+  extern "C" void herk_name(Letter, Letter, Int, Int, const Real*, const Scalar*, Int,    \
+                            const Real*, Scalar*, Int, Length, Length);                   \
+  extern "C" void potrf_name(Letter, Int, Scalar*, Int, int*, Length);                    \
+  inline void herk(char op, int n, int k, const Scalar* A, int lda, Scalar* C, int ldc) { \
+    const Real one = 1;                                                                   \
+    const Real zero = 0;                                                                  \
+    const FullTeams full;                                                                 \
+    herk_name("U", &op, &n, &k, &one, A, &lda, &zero, C, &ldc, 1, 1);                     \
+  }                                                                                       \
+  inline bool potrf(int n, Scalar* A, int lda) {                                          \
+    int info = 0;                                                                         \
+    const FullTeams full;                                                                 \
+    potrf_name("U", &n, A, &lda, &info, 1);                                               \
+    return info == 0;                                                                     \
+  }
+
+RANGEHOLDER_BIND_HERMITIAN(float, float, ssyrk_, spotrf_)
+RANGEHOLDER_BIND_HERMITIAN(double, double, dsyrk_, dpotrf_)
+RANGEHOLDER_BIND_HERMITIAN(Kokkos::complex<float>, float, cherk_, cpotrf_)
+RANGEHOLDER_BIND_HERMITIAN(Kokkos::complex<double>, double, zherk_, zpotrf_)
+#undef RANGEHOLDER_BIND_HERMITIAN
+
+#define RANGEHOLDER_BIND_HEEVD(Real, real_name, complex_name)                                    \
+  extern "C" void real_name(Letter, Letter, Int, Real*, Int, Real*, Real*, Int, int*, Int, int*, \
+                            Length, Length);                                                     \
+  extern "C" void complex_name(Letter, Letter, Int, Kokkos::complex<Real>*, Int, Real*,          \
+                               Kokkos::complex<Real>*, Int, Real*, Int, int*, Int, int*, Length, \
+                               Length);                                                          \
+  inline auto heevd_routine(Real /*scalar*/) { return &real_name; }                              \
+  inline auto heevd_routine(Kokkos::complex<Real> /*scalar*/) { return &complex_name; }
+
+RANGEHOLDER_BIND_HEEVD(float, ssyevd_, cheevd_)
+RANGEHOLDER_BIND_HEEVD(double, dsyevd_, zheevd_)
+#undef RANGEHOLDER_BIND_HEEVD
 // NOLINTEND(readability-identifier-naming)
 
 template <class Scalar>
@@ -95,6 +132,9 @@ struct SvdWork {
   std::vector<int> integers;
 };
 
+/// LAPACK's blocked routines want this much room for each row and column.
+constexpr int blocked_work = 80;
+
 /// The sizes of the work areas come from LAPACK's formulas: a query in float can round down.
 template <class Scalar, class Real>
 void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int ldu, Scalar* Vh,
@@ -102,8 +142,6 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
   constexpr bool real = std::is_same_v<Scalar, Real>;
   const std::int64_t k = std::min(m, n);
   const std::int64_t square = job == 'N' ? 0 : k * k;
-  constexpr int blocked_work =
-      80;  // It is room for LAPACK's blocked routines, for each row and column.
   const std::int64_t wanted = (real ? 4 : 2) * square + blocked_work * (std::int64_t{m} + n);
   if (wanted > INT_MAX)
     throw Unsupported("rangeholder::lapack: an SVD of rank " + std::to_string(k) +
@@ -124,6 +162,32 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
     call(reinterpret_cast<Real*>(work.scalars.data() + size));
   }
   check_info("gesdd", info);
+}
+
+/// The eigenvalues of a compact A in ascending order, and in its place the eigenvectors.
+template <class Scalar, class Real>
+void heevd(int n, Scalar* A, Real* values, SvdWork<Scalar>& work) {
+  constexpr bool real = std::is_same_v<Scalar, Real>;
+  const std::int64_t wanted = (2 * std::int64_t{n} + 2 * blocked_work) * n;
+  if (wanted > INT_MAX)
+    throw Unsupported("rangeholder::lapack: an eigenproblem of size " + std::to_string(n) +
+                      " is over what 32-bit LAPACK can index");
+  const auto size = static_cast<int>(wanted);
+  const int integers = 5 * n + 3;
+  work.scalars.resize(real ? wanted : wanted + wanted / 2);
+  work.integers.resize(integers);
+  int info = 0;
+  const FullTeams full;
+  const auto call = [&](auto... more) {
+    heevd_routine(Scalar())("V", "U", &n, A, &n, values, work.scalars.data(), &size, more...,
+                            work.integers.data(), &integers, &info, 1, 1);
+  };
+  if constexpr (real) {
+    call();
+  } else {
+    call(reinterpret_cast<Real*>(work.scalars.data() + size), &size);
+  }
+  check_info("heevd", info);
 }
 
 /// How many of OpenMP's threads may each call BLAS at once. OpenBLAS allows that only if it was

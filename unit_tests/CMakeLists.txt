@@ -45,10 +45,10 @@ add_test_program(library_tests
           operators_test.cpp overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
           qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp
           structure_cases_test.cpp structure_property_test.cpp svd_test.cpp tools_test.cpp
-          certify_test.cpp tuning_property_test.cpp
+          certify_test.cpp svd_methods_test.cpp tuning_property_test.cpp
   SUITES Adam Certify Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
          Overlap Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
-         StructureCases StructureProperty SvdCases Tools TuningProperty)
+         StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty)
 
 # Runs some of library_tests again, with these settings in the environment.
 function(add_test_under name filter)

@@ -188,7 +188,8 @@ TYPED_TEST(QbCases, TheMethodFollowsTheShapeAndTheRank) {
   Options direct;
   direct.method = Method::direct;
   const auto A = this->upload(identity(5));
-  EXPECT_THAT([&] { svd(this->ctx, A, rank(2), direct); }, throws<Unsupported>("method is direct"));
+  EXPECT_THAT([&] { svd(this->ctx, A, relative(0.1, Norm::spectral), direct); },
+              throws<Unsupported>("method is direct"));
   EXPECT_THAT([&] { qb_in_place(this->ctx, A, rank(2), direct); }, throws<Unsupported>("direct"));
 }
 

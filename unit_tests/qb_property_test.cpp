@@ -17,12 +17,17 @@ TYPED_TEST(QbProperty, ThePromiseHoldsForEveryCallFormAndNorm) {
     if (p.target.kind == Target::Kind::relative && generator.integer(0, 3) == 0)
       p.target.norm = Norm::spectral;
     if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
+    p.options.method =
+        random_method(generator, form <= Form::by_rows, form <= Form::with_norm, p.target);
+    // These two are not made for tight tolerances, and may then end in rounding_limit.
+    const bool squares = p.options.method == Method::gram || p.options.method == Method::krylov;
     SCOPED_TRACE(testing::Message()
+                 << to_string(p.options.method) << ", "
                  << "trial " << trial << ", " << p.kind << ", form " << static_cast<int>(form)
                  << (call == Call::qb ? ", qb" : ", svd")
                  << (p.target.norm == Norm::spectral ? ", spectral" : ""));
     const Outcome o = run_as(RANGEHOLDER_FIXTURE, call, form, p.A, p.target, p.options);
-    EXPECT_TRUE(p.must_converge ? good(o) : truthful(o));
+    EXPECT_TRUE(p.must_converge && !squares ? good(o) : truthful(o));
     EXPECT_LE(o.rank(), p.options.max_rank);
   }
 }

@@ -32,6 +32,8 @@ struct Trial {
     if (finder == Finder::direct) options.method = Method::direct;
     if (target.norm == Norm::frobenius && random.integer(0, 9) == 0)
       target = rank(random.integer(1, 12));
+    if (call == Call::svd)
+      options.method = random_method(random, is_view, form <= Form::with_norm && !centered, target);
   }
 
   template <class Fixture>
@@ -59,8 +61,8 @@ std::ostream& operator<<(std::ostream& out, const Trial& trial) {
   return out << trial.made.kind << (trial.centered ? ", centred" : "") << ", form "
              << static_cast<int>(trial.form) << (trial.call == Call::qb ? ", qb" : ", svd")
              << (trial.target.norm == Norm::spectral ? ", spectral" : "") << ", finder "
-             << static_cast<int>(trial.finder) << ", imitation "
-             << static_cast<int>(trial.imitation);
+             << static_cast<int>(trial.finder) << ", " << to_string(trial.options.method)
+             << ", imitation " << static_cast<int>(trial.imitation);
 }
 
 /// Problems with a tolerance over 1000 eps, and how many of them ended in rounding_limit.

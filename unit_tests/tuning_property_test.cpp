@@ -27,14 +27,19 @@ constexpr std::array tuned_counts{
     &Tuning::plateau_forecast, &Tuning::most_iterations, &Tuning::rank_excess_percent,
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
     &Tuning::runs_in_a_batch, &Tuning::rows_for_a_mean,
-    &Tuning::growth_divisor, &Tuning::most_growth};
+    &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
+    &Tuning::krylov_block, &Tuning::krylov_depth_percent, &Tuning::krylov_extra_blocks,
+    &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor};
 constexpr std::array tuned_factors{
     &Tuning::tightest_sampling, &Tuning::rounding_guess, &Tuning::slacks_to_subtract,
     &Tuning::bound_margin, &Tuning::subtraction_margin, &Tuning::plateau_fall,
     &Tuning::first_error_divisor, &Tuning::error_excess, &Tuning::least_error_gain,
     &Tuning::exact_precision, &Tuning::probed_precision, &Tuning::clear_miss, &Tuning::clear_hit,
     &Tuning::within_reach, &Tuning::fast_decay,
-    &Tuning::loose_bound};
+    &Tuning::loose_bound, &Tuning::tightest_gram, &Tuning::slacks_for_krylov,
+    &Tuning::forecast_payoff, &Tuning::eigh_cost, &Tuning::svd_cost, &Tuning::qr_cost,
+    &Tuning::basis_cost, &Tuning::narrow_cost, &Tuning::operator_cost, &Tuning::slow_rounds,
+    &Tuning::fixed_rank_change, &Tuning::tolerance_change, &Tuning::cluster_width};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

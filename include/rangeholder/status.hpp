@@ -17,6 +17,8 @@ enum class Method {
   direct,     ///< From the SVD of a dense matrix's triangular factor, with no random samples.
   sampling,   ///< From products of A with random columns. A is only read.
   deflating,  ///< As `sampling`, but each block is subtracted from a dense A or from a copy.
+  gram,       ///< From the eigenvectors of a dense matrix's A^H A or A A^H, whichever is smaller.
+  krylov,     ///< By block Lanczos, which suits a spectrum that falls slowly.
 };
 
 /// Whether a reported error is a measurement or a bound.

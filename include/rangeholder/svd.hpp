@@ -18,6 +18,7 @@ struct SvdStorage {
 struct SvdSummary : Summary {
   Index rows;
   Index cols;
+  double norm;
 };
 
 /// One call of `svd`.
@@ -56,6 +57,10 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
   Index rows() const { return summary_.rows; }
   Index cols() const { return summary_.cols; }
   Index rank() const { return static_cast<Index>(S_.extent(0)); }
+
+  /// |A|_F, so that s^2 / norm^2 is each component's share. If an operator does not state its norm,
+  /// this is an estimate from the singular values and the error.
+  double norm() const { return summary_.norm; }
 
   /// The factors themselves, not copies.
   Matrix<Scalar, Exec> u() const { return U_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+#include <rangeholder/errors.hpp>
 #include <rangeholder/types.hpp>
 
 namespace rangeholder {
@@ -26,6 +28,14 @@ constexpr Target relative(double tolerance, Norm norm = Norm::frobenius) {
 /// |A - QB| <= tolerance.
 constexpr Target absolute(double tolerance, Norm norm = Norm::frobenius) {
   return {Target::Kind::absolute, tolerance, 0, norm};
+}
+
+/// The factors hold at least this share of |A|_F^2, which for a centred matrix is its variance.
+inline Target explained_variance(double share) {
+  if (!(share >= 0 && share <= 1)) {
+    throw InvalidArgument("rangeholder::explained_variance: the share must be from 0 to 1");
+  }
+  return relative(std::sqrt(1 - share));
 }
 
 /// Exactly min(k, rows, cols) columns in Q. The error is reported relative to |A|_F.

@@ -28,6 +28,11 @@ bool is_measured(const Goal& goal, const Rounding& rounding, const Evidence& evi
 
 }  // namespace
 
+bool is_decisive(const Goal& goal, const Rounding& rounding, const Evidence& evidence) {
+  return is_measured(goal, rounding, evidence) &&
+         (goal.is_met_by(evidence) || evidence.relative(evidence.error.value) > goal.tolerance);
+}
+
 Accuracy certify(const Goal& goal, const Rounding& rounding, const Evidence& evidence, Stop stop) {
   const Status status = status_of(goal, std::min(rounding.rows, rounding.cols), evidence, stop);
   if (is_measured(goal, rounding, evidence)) {

@@ -14,7 +14,7 @@ enum class Stop {
   none,           ///< It ran its course: the subspace seems good enough, or it may not grow.
   caller,         ///< `Options::on_block` returned false.
   only_rounding,  ///< What is left of the error is rounding, which more rank cannot remove.
-  hand_over,      ///< Deflating should go on from the basis as it is.
+  hand_over,      ///< Another method should go on, from the basis as it is.
 };
 
 /// What is known about the error of some factors, relative to the Frobenius norm of A.
@@ -53,6 +53,9 @@ struct Goal {
     return e.relative(e.error.high) + (e.rank == 0 ? loss : std::max(loss, 0.0)) <= tolerance;
   }
 };
+
+/// Whether a sharper measurement could change neither the status nor the kind of the error.
+bool is_decisive(const Goal& goal, const Rounding& rounding, const Evidence& evidence);
 
 Accuracy certify(const Goal& goal, const Rounding& rounding, const Evidence& evidence, Stop stop);
 

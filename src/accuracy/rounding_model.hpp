@@ -51,6 +51,17 @@ int safe_shift(Magnitude norm) {
   return extreme ? norm.exponent : 0;
 }
 
+/// The same for a matrix whose entries are to be squared, down to eps times the norm.
+template <class Real>
+int shift_for_squares(Magnitude norm) {
+  constexpr int range = std::numeric_limits<Real>::max_exponent;
+  return norm.exponent >= range / 2 - 1 || norm.exponent < -range / 8 ? norm.exponent : 0;
+}
+
+/// A Gram matrix rounds by a few eps of its largest eigenvalue. One that is this many eps of the
+/// largest therefore gives a singular value to within 0.1%.
+constexpr double gram_margin = 1000;
+
 /// What is known of an error: the truth lies from `low` to `high`, and `value` is the best guess.
 struct Interval {
   double low;
@@ -206,6 +217,23 @@ struct Rounding {
   double subtraction_slack() const {
     return usual_slack(rows, eps) * norm_doubt + 2 * product_noise;
   }
+  /// The same for |X|^2 - |X V|^2, where the sums run along the short side. It allows for equal
+  /// terms that are added from end to end, since no probe checks it, and for V's own rounding.
+  double short_side_slack() const {
+    const Index n = std::min(rows, cols);
+    const auto terms = static_cast<double>(std::min(n, wide_gpu_plain_sum) + runs_in_a_level);
+    return terms / 2 * eps + 2 * usual_slack(n, eps) + 2 * product_noise;
+  }
+  /// What orthonormalising X V, and storing the values, can add to an error.
+  double of_short_side() const { return (8 + 4 * std::sqrt(std::min(rows, cols))) * eps; }
+  /// Whether Cholesky's QR is accurate, given the squares on and off R's diagonal in each column.
+  /// With columns of unit norm, R is then within 1/4 of the identity, and none has underflowed.
+  bool suits_cholesky(const std::vector<double>& on, const std::vector<double>& off) const {
+    double distance = 0;
+    for (std::size_t j = 0; j < on.size(); ++j) distance += on[j] >= eps * eps ? off[j] / on[j] : 1;
+    return distance <= 1.0 / 16;
+  }
+
   /// A sample's part under this share of its norm is taken to be its own rounding.
   double sample_noise() const { return 5 * subtraction_slack(); }
   /// What to allow for an identity that holds but for rounding, and is seen to fail by `defect`.

@@ -16,7 +16,7 @@ const char* to_string(Status status) {
   return name_of(status, {"converged", "max_rank", "rounding_limit", "stopped", "memory_limit"});
 }
 const char* to_string(Method method) {
-  return name_of(method, {"automatic", "direct", "sampling", "deflating"});
+  return name_of(method, {"automatic", "direct", "sampling", "deflating", "gram", "krylov"});
 }
 const char* to_string(ErrorKind kind) { return name_of(kind, {"measured", "bound"}); }
 

@@ -15,18 +15,15 @@ class Phases : Immovable {
     if (open_) Kokkos::Profiling::popRegion();
   }
 
-  /// Ends the current phase and starts this one, unless it is already the current one.
+  /// Ends the current phase, and starts this one.
   void enter(const char* phase) {
-    if (open_ && phase == phase_) return;
     if (open_) Kokkos::Profiling::popRegion();
-    phase_ = phase;
     open_ = Kokkos::Profiling::profileLibraryLoaded();
     if (open_) Kokkos::Profiling::pushRegion(std::string("rangeholder::") + call_ + "::" + phase);
   }
 
  private:
   const char* call_;
-  std::string_view phase_;
   bool open_ = false;
 };
 

@@ -85,6 +85,22 @@ class DenseProvider : public Interface {
   /// M = U diag(S) Vh for a finite square M, which it overwrites, with S in descending order. If U
   /// and Vh are empty, it finds only S. It may wait for the queue.
   virtual void svd(Ref<Scalar> M, Ref<Scalar> U, Ref<Real<Scalar>> S, Ref<Scalar> Vh) = 0;
+
+  // The next three pass a Hermitian matrix on to each other. A provider that overrides all of them
+  // may keep to its upper triangle.
+
+  /// C = product, whose two factors are the same matrix, and one of them its adjoint.
+  virtual void herk(const Gemm<Scalar>& product, Ref<Scalar> C) { gemm(product, 0, C); }
+
+  /// G = V diag(L) V^H for a finite, positive semidefinite G, with L in descending order. It
+  /// overwrites G and `spare`, which has G's shape, and it may wait.
+  virtual void eigh(Ref<Scalar> G, Ref<Scalar> V, Ref<Real<Scalar>> L, Ref<Scalar> spare) {
+    svd(G, V, L, spare);
+  }
+
+  /// Overwrites G's upper triangle with the R of G = R^H R. Returns false if G is not positive
+  /// definite or the provider has no such routine, and the caller then uses Householder's QR.
+  virtual bool cholesky(Ref<Scalar> /*G*/) { return false; }
 };
 
 }  // namespace rangeholder::detail

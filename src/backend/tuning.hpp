@@ -18,6 +18,30 @@ struct Tuning {
   Index cheap_to_copy = 1 << 16;   // A thin matrix of no more entries is deflated in a copy.
   double tightest_sampling = 200;  // Under this many eps, sampling's checks seldom pass.
   double rounding_guess = 40;  // Deflating expects this many eps of rounding until it has measured.
+  double tightest_gram = 800;  // The Gram matrix is tried if tolerance^2 >= this * eps.
+  double slacks_for_krylov = 50;  // Lanczos is tried if tolerance^2 >= this * subtraction_slack().
+  Index rows_for_a_forecast = 128;  // The spectrum of this many rows forecasts that of A,
+  double forecast_payoff = 40;      // if the call is likely to cost this many times as much.
+
+  // The costs of the ways to an SVD, in operations at the speed of a large product.
+  double eigh_cost = 13;        // An eigenproblem takes this times n^3.
+  double svd_cost = 35;         // An SVD takes this times n^3.
+  double qr_cost = 5;           // A QR factorisation takes this times m n^2.
+  double basis_cost = 8;        // Bases of k columns take this times (m + n) k^2.
+  double narrow_cost = 1.4;     // Products with Lanczos's narrow blocks are this many times slower.
+  double operator_cost = 1000;  // An operator's two products take this times m + n for a column.
+  double slow_rounds = 4;       // Subspace iteration takes this many rounds on a slow spectrum.
+
+  // Block Lanczos.
+  Index krylov_block = 16;  // Narrower blocks need fewer columns, but multiply more slowly.
+  Index krylov_depth_percent = 250;  // It is expected to need this part of k in columns,
+  Index krylov_extra_blocks = 6;     // and this many blocks more.
+  Index krylov_room_factor = 4;      // It starts again at this times k, or times the widest block,
+  Index most_restarts = 20;          // and at most this often.
+  Index look_divisor = 10;  // It looks at its values each time that it has grown by 1 / this.
+  double fixed_rank_change = 1e-3;  // It ends when no value has risen by more than this share,
+  double tolerance_change = 6e-3;   // or by this one if the target is a tolerance.
+  double cluster_width = 0.01;  // Values within this share of each other may be one repeated value.
 
   // The widths of blocks.
   Index widest_block = 128;        // Products reach their peak at this width.

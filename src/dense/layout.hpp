@@ -28,6 +28,12 @@ bool has_blas_layout(ConstRef<Scalar> X) {
   return is_column_major(X) || is_column_major(X.transposed());
 }
 
+/// The diagonal of a square matrix that is not sharded, as a column.
+template <class Scalar>
+ConstRef<Scalar> diagonal(ConstRef<Scalar> X) {
+  return {X.data(), X.rows(), 1, X.row_stride() + X.col_stride(), 1};
+}
+
 /// Whether writing one matrix might change the other.
 template <class Scalar>
 bool may_overlap(const ConstRef<Scalar>& X, const ConstRef<Scalar>& Y) {

@@ -46,6 +46,21 @@ class ShardedProvider final : public DenseProvider<Scalar> {
     broadcast(backend_, Vh);
   }
 
+  void herk(const Gemm<Scalar>& product, Ref<Scalar> C) override { own_.herk(product, C); }
+
+  void eigh(Ref<Scalar> G, Ref<Scalar> V, Ref<Real<Scalar>> L, Ref<Scalar> spare) override {
+    on_first([&] { own_.eigh(G, V, L, spare); });
+    broadcast(backend_, V);
+    broadcast(backend_, L);
+  }
+
+  bool cholesky(Ref<Scalar> G) override {
+    bool factored = true;
+    on_first([&] { factored = own_.cholesky(G); });
+    broadcast(backend_, G);
+    return everywhere(backend_, factored);
+  }
+
  private:
   template <class Work>
   void on_first(const Work& work) {

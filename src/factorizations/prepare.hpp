@@ -26,13 +26,18 @@ class Prepared : Immovable {
            Index known_rank = 0, std::uint64_t generation = 0);
 
   const Problem<Scalar>& problem() const { return problem_; }
-  const Plan<Scalar>& plan() const { return plan_; }
-  /// The plan after Stop::hand_over.
-  const Plan<Scalar>& hand_over() {
-    plan_.method = Method::deflating;
-    return plan_;
-  }
   int shift() const { return shift_; }
+
+  /// Calls `find` on the finder. If there is none yet, or it hands over, it makes the next.
+  Subspace<Scalar> find(std::unique_ptr<Finder<Scalar>>& finder, Reflectors<Scalar>& basis) {
+    for (;;) {
+      if (!finder) finder = Methods<Scalar>::make_finder(problem_, plan_, basis);
+      Subspace<Scalar> found = finder->find();
+      if (found.stop != Stop::hand_over) return found;
+      finder.reset();
+      plan_.switch_to(found.next);
+    }
+  }
 
   const std::optional<Trivial>& trivial() const { return trivial_; }
 

@@ -54,10 +54,13 @@ class QbFactors {
   }
 
   Range<Scalar> deliver(const Accuracy& accuracy, const Evidence& evidence) {
-    const auto B = B_.row_range(0, evidence.rank);
+    // B is in the result already if it has its own basis, unless the check has dropped rows.
+    const bool stored = own_basis_ && evidence.rank == result_.rows();
+    ConstRef<Scalar> B = B_.row_range(0, evidence.rank);
+    if (own_basis_ && !stored) B = take_copy(problem_.backend, B);
     const Summary summary =
         input_.summarize(accuracy, evidence, [&] { return problem_.squares_by_row(B); });
-    if (!own_basis_) result_ = make_b(evidence.rank);
+    if (!stored) result_ = make_b(evidence.rank);
     if (input_.shift() != 0) {
       problem_.kernels().rescale(B, input_.shift(), result_);
     } else if (B.data() != result_.data()) {
@@ -155,16 +158,12 @@ Range<Scalar> QbCall<Scalar>::run(Backend& backend) const {
     QbFactors<Scalar> qb(input, *this);
     if (const auto& trivial = input.trivial()) return qb.deliver(*trivial);
 
-    phases.enter("find_subspace");
-    auto finder = Methods<Scalar>::make_finder(problem, input.plan(), qb.basis());
+    std::unique_ptr<Finder<Scalar>> finder;
     Subspace<Scalar> found;
     Evidence evidence;
     do {
       phases.enter("find_subspace");
-      while ((found = finder->find()).stop == Stop::hand_over) {
-        finder.reset();
-        finder = Methods<Scalar>::make_finder(problem, input.hand_over(), qb.basis());
-      }
+      found = input.find(finder, qb.basis());
       phases.enter("factor");
       const Scratch::Frame room_for_q(backend.scratch());
       const Factors<Scalar> factors = qb.form(found);

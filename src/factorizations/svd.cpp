@@ -15,20 +15,14 @@ class SvdFactors {
   SvdFactors(const Prepared<Scalar>& input, const SvdCall<Scalar>& call)
       : input_(input), call_(call) {}
 
-  void form(const Ritz<Scalar>& triplets, Index rank) {
+  void form(Triplets<Scalar>& triplets, Index rank) {
     make_storage(rank);
-    const Tuning& t = problem_.tuning();
-    const Index slice =
-        std::max(t.slice_step, t.vector_entries / (problem_.rows() + problem_.cols()));
-    for (Index first = 0; first < rank; first += slice) {
-      triplets.left_vectors(first, out_.U.col_range(first, std::min(first + slice, rank)));
-      triplets.right_vectors(first, out_.V.col_range(first, std::min(first + slice, rank)));
-    }
+    const std::vector<double> values = triplets.write(out_.U, out_.V);
     fix_signs();
     values_.resize(rank);
     for (Index i = 0; i < rank; ++i) {
       values_[i] = static_cast<Value>(
-          std::ldexp(triplets.values()[i] * problem_.norm.fraction, problem_.norm.exponent));
+          std::ldexp(values[i] * problem_.norm.fraction, problem_.norm.exponent));
     }
   }
 
@@ -58,7 +52,12 @@ class SvdFactors {
       for (double& value : squares) value = relative_square(value);
       return squares;
     };
-    return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols()};
+    double norm = 1;
+    if (!problem_.rounding.norm_is_known && !problem_.goal.spectral()) {
+      norm = std::hypot(ErrorCurve(gains()).error(0), evidence.error.value);
+    }
+    return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols(),
+            at_users_scale(norm)};
   }
 
   SvdSummary deliver(const Trivial& trivial) {
@@ -66,10 +65,14 @@ class SvdFactors {
     problem_.kernels().identity(0, out_.U);
     problem_.backend.template kernels<Value>().zero(out_.S);
     problem_.kernels().identity(0, out_.V);
-    return {trivial.summary, problem_.rows(), problem_.cols()};
+    return {trivial.summary, problem_.rows(), problem_.cols(), at_users_scale(1)};
   }
 
  private:
+  double at_users_scale(double x) const {
+    return std::ldexp(x * problem_.goal.norm.fraction, problem_.goal.norm.exponent);
+  }
+
   double relative_square(double x) const {
     return std::pow(std::ldexp(x, -problem_.norm.exponent) / problem_.norm.fraction, 2);
   }
@@ -112,19 +115,18 @@ SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
     const Scratch::Frame room_for_basis(backend.held());
     Phases phases("svd");
     phases.enter("prepare");
-    const Prepared<Scalar> input(backend, "svd", request, Task::svd);
+    Prepared<Scalar> input(backend, "svd", request, Task::svd);
     const Problem<Scalar>& problem = input.problem();
     SvdFactors<Scalar> svd(input, *this);
     if (const auto& trivial = input.trivial()) return svd.deliver(*trivial);
 
-    phases.enter("find_subspace");
     Reflectors<Scalar> basis(problem.A.rows, &backend.held());
-    const auto finder = Methods<Scalar>::make_finder(problem, input.plan(), basis);
+    std::unique_ptr<Finder<Scalar>> finder;
     Subspace<Scalar> found;
     Evidence evidence;
     do {
       phases.enter("find_subspace");
-      found = finder->find();
+      found = input.find(finder, basis);
       phases.enter("factor");
       svd.form(*found.triplets, found.rank);
       phases.enter("certify");

@@ -46,6 +46,25 @@ class LapackProvider final : public DenseProvider<Scalar> {
     copy(part(2), Vh);
   }
 
+  void herk(const Gemm<Scalar>& product, Ref<Scalar> C) override {
+    if (HostProducts<Scalar>::sums_in_runs(product)) return gemm(product, 0, C);
+    tpl::herk(blas_letter(product.op_a), narrow(C.rows()), narrow(product.terms()),
+              product.A.data(), narrow(product.A.col_stride()), C.data(), narrow(C.col_stride()));
+  }
+
+  void eigh(Ref<Scalar> G, Ref<Scalar> V, Ref<Real<Scalar>> L, Ref<Scalar> /*spare*/) override {
+    const Index n = G.rows();
+    padded_.resize(n * (n + 1));  // It has a spare column, as above.
+    for (Index j = 0; j < n; ++j) std::copy_n(&G(0, j), j + 1, &padded_[j * n]);
+    tpl::heevd(narrow(n), padded_.data(), L.data(), svd_work_);
+    std::reverse(L.data(), L.data() + n);
+    for (Index j = 0; j < n; ++j) std::copy_n(&padded_[(n - 1 - j) * n], n, &V(0, j));
+  }
+
+  bool cholesky(Ref<Scalar> G) override {
+    return tpl::potrf(narrow(G.rows()), G.data(), narrow(G.col_stride()));
+  }
+
  private:
   std::vector<Scalar> padded_;
   tpl::SvdWork<Scalar> svd_work_;

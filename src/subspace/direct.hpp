@@ -14,16 +14,9 @@ class Direct final : public Finder<Scalar> {
   Direct(const Problem<Scalar>& problem, Reflectors<Scalar>& basis)
       : problem_(problem), basis_(basis) {
     const Scratch::Frame frame(problem.scratch());
-    const DenseRef<Scalar>& A = *problem.A.dense;  // NOLINT(bugprone-unchecked-optional-access)
-    const auto R = take_triangle(problem.backend, tall_ ? A : A.transposed());
-    const auto Vh = take_like(problem.backend, R);
-    problem.kernels().rescale(R, -problem.norm.exponent, R);
-    std::vector<double> squares = small_svd(problem.backend, R, vectors_, Vh);
-    for (double& value : squares) value = std::pow(value / problem.norm.fraction, 2);
-    curve_ = ErrorCurve(squares);
-    // With R = U S V^H, a tall A is (P U) S V^H, and a wide one is conj(V) S (P U)^T.
-    tall_ ? problem.kernels().conjugate(Vh.transposed(), vectors_)
-          : problem.kernels().copy(Vh.transposed(), vectors_);
+    const auto R = take_triangle(problem.backend, tall_.X);
+    curve_ = ErrorCurve(squared(relative_svd(problem, R, take_like(problem.backend, R), vectors_)));
+    tall_.restore(problem, vectors_);
     const double noise = problem.rounding.noise_level();
     const Index best = curve_.rank_for(std::max(goal_.tolerance - noise, noise / 2));
     rank_ = goal_.fixed_rank() ? goal_.most_rank : std::max<Index>(best, 1);
@@ -39,7 +32,7 @@ class Direct final : public Finder<Scalar> {
     while (stop_ == Stop::none && basis_.size() < rank_) {
       const auto Y = stage_block(problem_, basis_, std::min(step, rank_ - basis_.size()));
       const auto W = vectors_.col_range(basis_.size(), basis_.size() + Y.cols());
-      tall_ ? problem_.apply(problem_.A, W, Y) : problem_.kernels().copy(W, Y);
+      tall_.is_a ? problem_.apply(problem_.A, W, Y) : problem_.kernels().copy(W, Y);
       basis_.apply_adjoint(problem_.backend, Y);
       basis_.factor_staged(problem_.backend, Y.cols());
       stop_ = problem_.report(basis_.size(), curve_.error(basis_.size()));
@@ -62,7 +55,7 @@ class Direct final : public Finder<Scalar> {
   const Problem<Scalar>& problem_;
   Reflectors<Scalar>& basis_;
   const Goal& goal_ = problem_.goal;
-  bool tall_ = problem_.rows() >= problem_.cols();
+  TallForm<Scalar> tall_{problem_};
   Ref<Scalar> vectors_ = problem_.take(problem_.full_rank(), problem_.full_rank());
   ErrorCurve curve_{0};
   Index rank_ = 0;

@@ -13,8 +13,19 @@ struct Plan {
   Task task;
   Method method;
   bool may_deflate = false;  ///< Whether a copy of A is allowed and fits, for deflating to work on.
+  bool automatic = false;    ///< Whether an SVD may change its method. The next three say to which.
+  bool may_gram = false;
+  bool may_direct = false;
+  Index krylov_room = 0;  ///< Lanczos may keep this many columns.
   FirstPass<Scalar> first_pass{};
   Ref<Scalar> writable{};  ///< A itself if it may be overwritten, and otherwise empty.
+
+  /// A method that has been left is not tried again, but for sampling, which is the last resort.
+  void switch_to(Method next) {
+    if (method == Method::gram) may_gram = false;
+    if (method == Method::krylov) krylov_room = 0;
+    method = next;
+  }
 };
 
 /// What a finder has found. It is the first `rank` columns of the basis, or of the triplets.
@@ -22,10 +33,15 @@ template <class Scalar>
 struct Subspace {
   Stop stop = Stop::none;
   Index rank = 0;
-  bool restarted = false;                  ///< Whether the basis has lost its earlier columns.
-  const Ritz<Scalar>* triplets = nullptr;  ///< Singular triplets, if the method yields them.
-  std::optional<Evidence> evidence{};      ///< Their error, if the triplets need no measuring.
-  ConstRef<Scalar> B{};                    ///< Q^H A, if the method yields it.
+  bool restarted = false;                ///< Whether the basis has lost its earlier columns.
+  Triplets<Scalar>* triplets = nullptr;  ///< Singular triplets, if the method yields them.
+  std::optional<Evidence> evidence{};    ///< Their error, if the triplets need no measuring.
+  ConstRef<Scalar> B{};                  ///< Q^H A, if the method yields it.
+  Method next = Method::automatic;       ///< The method that is to go on, after Stop::hand_over.
+
+  static Subspace left_to(Method method) {
+    return {Stop::hand_over, 0, false, nullptr, {}, {}, method};
+  }
 };
 
 /// A way to find a subspace that holds most of A's range. It works on the caller's basis, and keeps

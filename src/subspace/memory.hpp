@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "subspace/finder.hpp"
+#include "subspace/costs.hpp"
 
 namespace rangeholder::detail {
 
@@ -15,7 +15,7 @@ class MemoryModel {
   MemoryModel(const Problem<Scalar>& problem, const Plan<Scalar>& plan, bool copied)
       : problem_(problem),
         task_(plan.task),
-        method_(plan.method),
+        method_(plan.automatic ? Method::sampling : plan.method),
         could_deflate_(plan.may_deflate),
         copied_(copied) {}
 
@@ -27,6 +27,9 @@ class MemoryModel {
       if (problem_.A.rows.sharded) held.cols += 2 * static_cast<double>(rank);
       return in_bytes(held, rank, copied_);
     }
+    if (method_ == Method::krylov) return bytes_for_krylov(krylov_depth(tuning_, rank), rank);
+    if (method_ == Method::gram || (method_ == Method::direct && task_ == Task::svd))
+      return bytes_for_all_values(method_, rank);
     if (task_ == Task::svd || goal_.spectral()) return in_bytes(for_svd(rank), rank, copied_);
     if (method_ == Method::direct) return in_bytes(for_direct(rank), rank, copied_);
     if (method_ == Method::deflating) return bytes_with_a_copy(rank);
@@ -34,24 +37,46 @@ class MemoryModel {
     return could_deflate_ ? std::min(sampling, bytes_with_a_copy(rank)) : sampling;
   }
 
-  /// Lowers `goal.most_rank` to what fits on every process, and forbids a copy that does not fit.
+  /// Lowers `goal.most_rank` to what fits on every process, and forbids the methods that do not
+  /// fit.
   void fit(Goal& goal, Plan<Scalar>& plan) const {
+    const Index n = problem_.full_rank();
+    const bool may_krylov = plan.automatic || method_ == Method::krylov;
     const double most =
-        std::max(bytes(goal.most_rank), could_deflate_ ? bytes_with_a_copy(goal.most_rank) : 0);
+        std::max({bytes(goal.most_rank), could_deflate_ ? bytes_with_a_copy(goal.most_rank) : 0,
+                  plan.may_direct ? bytes_for_all_values(Method::direct, goal.most_rank) : 0,
+                  may_krylov ? bytes_for_krylov(n, goal.most_rank) : 0});
     const double budget = budget_for(most);
-    Index fits = most <= budget ? goal.most_rank : goal.least_rank;
-    for (Index too_many = goal.most_rank + 1; too_many - fits > 1;) {
-      const Index middle = (fits + too_many) / 2;
-      (bytes(middle) <= budget ? fits : too_many) = middle;
-    }
-    std::array<double, 2> worst{-static_cast<double>(fits),
-                                bytes_with_a_copy(fits) <= budget ? 0.0 : 1.0};
+    const auto largest = [&](Index least, Index limit, const auto& bytes_at) {
+      Index fits = most <= budget ? limit : least;
+      for (Index too_many = limit + 1; too_many - fits > 1;) {
+        const Index middle = (fits + too_many) / 2;
+        (bytes_at(middle) <= budget ? fits : too_many) = middle;
+      }
+      return fits;
+    };
+    const Index rank = largest(goal.least_rank, goal.most_rank, [&](Index r) { return bytes(r); });
+    const Index room =
+        largest(0, n, [&](Index size) { return bytes_for_krylov(size, std::min(size, rank)); });
+    const auto over = [&](double wanted) { return wanted <= budget ? 0.0 : 1.0; };
+    std::array<double, 5> worst{-static_cast<double>(rank), -static_cast<double>(room),
+                                over(bytes_with_a_copy(rank)),
+                                over(bytes_for_all_values(Method::gram, rank)),
+                                over(bytes_for_all_values(Method::direct, rank))};
     if (Processes* const processes = problem_.backend.processes())
       processes->maximum(worst.data(), worst.size());
-    fits = static_cast<Index>(-worst[0]);
-    goal.short_of_memory = goal.short_of_memory || fits < goal.most_rank;
-    goal.most_rank = fits;
-    plan.may_deflate = could_deflate_ && worst[1] == 0;
+    const auto [less_rank, less_room, no_copy, no_gram, no_direct] = worst;
+    goal.short_of_memory = goal.short_of_memory || static_cast<Index>(-less_rank) < goal.most_rank;
+    goal.most_rank = static_cast<Index>(-less_rank);
+    plan.may_deflate = could_deflate_ && no_copy == 0;
+    plan.may_gram = plan.may_gram && no_gram == 0;
+    plan.may_direct = plan.may_direct && no_direct == 0;
+    plan.krylov_room = may_krylov ? static_cast<Index>(-less_room) : 0;
+    const bool allowed = (plan.method != Method::gram || plan.may_gram) &&
+                         (plan.method != Method::direct || plan.may_direct) &&
+                         (plan.method != Method::krylov ||
+                          plan.krylov_room >= std::min(n, krylov_depth(tuning_, goal.most_rank)));
+    if (plan.automatic && !allowed) plan.method = Method::sampling;
   }
 
   void count_a_copy() { copied_ = true; }
@@ -149,6 +174,33 @@ class MemoryModel {
     all.cols += 4 * block + (wide ? 0 : krylov) + (task_ == Task::qb ? s : 0);
     all.entries += 5 * krylov * krylov;
     return all;
+  }
+
+  /// For `gram` and `direct`, which may follow sampling. Beside the vendor's work areas, one holds
+  /// each worker's sums and tile, and the other a copy of A.
+  double bytes_for_all_values(Method method, Index rank) const {
+    const auto n = static_cast<double>(problem_.full_rank());
+    const auto entries =
+        static_cast<double>(problem_.A.rows.count) * static_cast<double>(problem_.A.cols.count);
+    const double workers = std::clamp(entries / std::max(n * n, 1.0), 1.0, workers_);
+    Vectors held = for_svd(rank);
+    if (rank == 0) return in_bytes(held, rank, copied_);
+    held.entries += method == Method::gram ? (8 + 4 * workers) * n * n +
+                                                 std::min(entries, workers * longest_plain_sum * n)
+                                           : 16 * n * n + entries;
+    return in_bytes(held, rank, copied_);
+  }
+
+  /// Both bases with a block to spare, the factors and their product, what a restart keeps, and R
+  /// as it grows, with its SVD.
+  double bytes_for_krylov(Index columns, Index rank) const {
+    if (rank == 0) return in_bytes(for_svd(0), 0, copied_);
+    const auto size =
+        static_cast<double>(std::min(columns + compiled::reflector_block, problem_.full_rank()));
+    const auto kept = static_cast<double>(tuning_.oversampled(rank) + rank);
+    const Vectors work = working_vectors(rank);
+    return in_bytes({work.rows + size + 1.5 * kept, work.cols + size + kept, 24 * size * size},
+                    rank, copied_);
   }
 
   /// For a `qb` that goes on by deflating a copy of A.

@@ -3,16 +3,16 @@
 #include <numeric>
 
 #include "dense/panel_qr.hpp"
-#include "dense/small_svd.hpp"
 #include "residual/projection.hpp"
 #include "subspace/growth.hpp"
+#include "subspace/triplets.hpp"
 
 namespace rangeholder::detail {
 
 /// The SVD of B = Q^H A, in the caller's frame. It approximates A's leading singular triplets.
 /// With B^H = P R and R = X S W^H, A ~ (Q W) S (P X)^H.
 template <class Scalar>
-class Ritz {
+class Ritz final : public Triplets<Scalar> {
  public:
   /// B is from `take_b`, and is overwritten.
   Ritz(const Problem<Scalar>& problem, const LeftFactor<Scalar>& Q, Ref<Scalar> B)
@@ -22,15 +22,10 @@ class Ritz {
         right_(problem.backend, take_adjoint(problem.backend, B)),
         X_(problem.take(B.rows(), B.rows())),
         W_(problem.take(B.rows(), B.rows())) {
-    const Scratch::Frame frame(problem.scratch());
-    const auto Wh = take_like(problem.backend, W_);
-    problem.kernels().rescale(right_.r(), -problem.norm.exponent, right_.r());
-    values_ = small_svd(problem.backend, right_.r(), X_, Wh);
-    for (double& value : values_) value /= problem.norm.fraction;
+    values_ = relative_svd(problem, right_.r(), X_, W_);
     const long double found =
         std::inner_product(values_.begin(), values_.end(), values_.begin(), 0.0L);
     defect_ = found > 0 ? static_cast<double>(std::abs(defect_ - found) / found) : 0;
-    problem.kernels().conjugate(Wh.transposed(), W_);
   }
 
   Index size() const { return X_.rows(); }
@@ -42,8 +37,14 @@ class Ritz {
   /// long rows badly.
   double defect() const { return defect_; }
 
+  std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) override {
+    fill_in_slices(problem_, U, [&](Index first, Ref<Scalar> Y) { left_vectors(first, Y); });
+    fill_in_slices(problem_, V, [&](Index first, Ref<Scalar> Y) { right_vectors(first, Y); });
+    return values_;
+  }
+
   /// Fills U or V with the singular vectors from `first`.
-  void left_vectors(Index first, Ref<Scalar> U) const {
+  void left_vectors(Index first, Ref<Scalar> U) const override {
     Q_.times(problem_.backend, W_.col_range(first, first + U.cols()), U);
   }
   void right_vectors(Index first, Ref<Scalar> V) const {

@@ -27,7 +27,7 @@ class Sampling final : public Finder<Scalar> {
   }
 
   Subspace<Scalar> find() override {
-    if (hands_over_) return {Stop::hand_over};
+    if (hands_over_) return Subspace<Scalar>::left_to(Method::deflating);
     if (has_all_columns_) return {Stop::only_rounding, basis_.size(), true};
     const Index cap =
         std::min(goal_.most_rank, plan_.may_deflate ? problem_.handover_rank() : goal_.most_rank);
@@ -36,7 +36,8 @@ class Sampling final : public Finder<Scalar> {
       stop_ = growth.add_block(std::min(wanted_rank(), cap), iterations_);
     }
     if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
-    if (stop_ == Stop::none && wanted_rank() > basis_.size()) return {Stop::hand_over};
+    if (stop_ == Stop::none && wanted_rank() > basis_.size())
+      return Subspace<Scalar>::left_to(Method::deflating);
     return {stop_, std::min(wanted_rank(), basis_.size())};
   }
 

@@ -82,6 +82,15 @@ int trials() {
   return requested != nullptr ? std::atoi(requested) : 120;
 }
 
+Method random_method(Generator& random, bool dense, bool states_norm, const Target& target) {
+  const Method method =
+      std::array{Method::sampling, Method::krylov, Method::gram, Method::direct}.at(
+          random.integer(0, 3));
+  if (random.integer(0, 1) == 0 || target.norm == Norm::spectral) return Method::automatic;
+  if (dense || method == Method::sampling) return method;
+  return states_norm || target.kind == Target::Kind::rank ? Method::krylov : Method::automatic;
+}
+
 Problem random_problem(Generator& random, double eps) {
   // From 10 eps to 1, with a share at the edge of the promise.
   const double tolerance =

@@ -22,4 +22,7 @@ int trials();
 /// A random shape, spectrum or structure, scale, target and set of options.
 Problem random_problem(Generator& random, double eps);
 
+/// A method that `qb` and `svd` can both use for such a matrix and target. Half are automatic.
+Method random_method(Generator& random, bool dense, bool states_norm, const Target& target);
+
 }  // namespace rangeholder::test

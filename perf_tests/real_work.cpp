@@ -1,0 +1,173 @@
+// `svd` with default options, against the best that a user would otherwise call on the same BLAS.
+// Each round times the peer and then `svd`, and `of_peer` is the median ratio. `values` is the
+// largest relative error of a singular value. These cases run on the host.
+
+#include "example/fashion_mnist.hpp"
+#include "harness.hpp"
+#include "matrices.hpp"
+#include "tpl/lapack.hpp"
+
+namespace rangeholder::bench {
+namespace {
+
+using Host = Kokkos::DefaultHostExecutionSpace;
+template <class T>
+using Table = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
+
+template <class T>
+Matrix<T, Host> unfilled(Index rows, Index cols) {
+  return detail::allocate<T>(Host(), "peer", rows, cols);
+}
+
+/// scikit-learn's covariance_eigh: the means, the Gram matrix less their share, its eigenvectors,
+/// and the scores. Returns the singular values.
+template <class T>
+std::vector<double> by_covariance(Context<Host>& ctx, const Table<T>& X, bool center, Index rank) {
+  const auto m = static_cast<int>(X.extent(0));
+  const auto n = static_cast<int>(X.extent(1));
+  const auto k = static_cast<int>(rank);
+  const auto G = unfilled<T>(n, n + 1);
+  tpl::herk('N', n, m, X.data(), n, G.data(), n);
+  Matrix<T, Host> mean("mean", n, 1);
+  if (center) {
+    Kokkos::deep_copy(Kokkos::subview(mean, Kokkos::ALL, 0), centered(ctx, X).mean());
+    tpl::gemm('N', 'T', n, n, 1, -static_cast<T>(m), mean.data(), n, mean.data(), n, 1, G.data(),
+              n);
+  }
+  std::vector<T> squares(n);
+  tpl::SvdWork<T> work;
+  tpl::heevd(n, G.data(), squares.data(), work);
+  const auto scores = unfilled<T>(k, m);
+  const auto shift = unfilled<T>(k, 1);
+  tpl::gemm('T', 'N', k, m, n, 1, &G(0, n - k), n, X.data(), n, 0, scores.data(), k);
+  if (center) {
+    tpl::gemm('T', 'N', k, 1, n, 1, &G(0, n - k), n, mean.data(), n, 0, shift.data(), k);
+    Kokkos::parallel_for(Kokkos::RangePolicy<Host>(0, m), [=](int i) {
+      for (int j = 0; j < k; ++j) scores(j, i) -= shift(j, 0);
+    });
+  }
+  std::vector<double> values(squares.rbegin(), squares.rend());
+  for (double& value : values) value = std::sqrt(std::max(value, 0.0));
+  return values;
+}
+
+/// LAPACK's SVD of a copy.
+template <class T>
+std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const Table<T>& X, bool /*center*/,
+                             Index /*rank*/) {
+  const auto m = static_cast<int>(X.extent(1));
+  const auto n = static_cast<int>(X.extent(0));
+  const int k = std::min(m, n);
+  const auto copy = unfilled<T>(m, n + 1);
+  std::copy_n(X.data(), X.size(), copy.data());
+  std::vector<T> values(k);
+  tpl::SvdWork<T> work;
+  tpl::gesdd('S', m, n, copy.data(), m, values.data(), unfilled<T>(m, k + 1).data(), m,
+             unfilled<T>(k, n + 1).data(), k, work);
+  return {values.begin(), values.end()};
+}
+
+/// Rows with singular values i^-power, and a mean of `offset` times a typical entry.
+template <class T>
+Table<T> power_law(Session& session, Index m, Index n, double power, double offset = 0) {
+  std::vector<double> s(std::min(m, n));
+  for (std::size_t i = 0; i < s.size(); ++i) s[i] = std::pow(static_cast<double>(i + 1), -power);
+  const auto A = Kokkos::create_mirror_view_and_copy(Host(), with_spectrum<T>(session, m, n, s));
+  const Table<T> X("X", m, n);
+  const auto mean = static_cast<T>(offset / std::sqrt(m * n));
+  for (Index i = 0; i < m; ++i) {
+    for (Index j = 0; j < n; ++j) X(i, j) = A(i, j) + mean;
+  }
+  return X;
+}
+
+template <class T>
+Table<T> fashion_table() {
+  const auto bytes = fashion_mnist::images("train", fashion_mnist::training_images);
+  const Table<T> X("X", fashion_mnist::training_images, fashion_mnist::pixels);
+  std::copy(bytes.begin(), bytes.end(), X.data());
+  return X;
+}
+
+/// |X - 1 mean^T - U S V^T|_F / |X - 1 mean^T|_F, from the whole residual.
+template <class T>
+double whole_residual(Context<Host>& ctx, const Table<T>& X, bool center, const Svd<T, Host>& f) {
+  detail::Backend& backend = ctx.backend();
+  const auto E = unfilled<T>(X.extent(0), X.extent(1));
+  const auto V = unfilled<T>(f.cols(), f.rank());
+  const auto e = detail::output<T, Host>(E);
+  Kokkos::deep_copy(E, X);
+  if (center) {
+    const auto mean = centered(ctx, X).mean();
+    backend.kernels<T>().add(-1, {mean.data(), f.rows(), f.cols(), 0, 1}, e);
+  }
+  const double whole = detail::sum_squares(backend, e, 1);
+  Kokkos::deep_copy(V, f.v());
+  const auto right = detail::output<T, Host>(V).transposed();
+  backend.kernels<T>().scale_rows(detail::input<T, Host>(f.s()), right);
+  detail::subtract_product(backend, detail::input<T, Host>(f.u()), right, e);
+  return std::sqrt(detail::sum_squares(backend, e, 1) / whole);
+}
+
+template <class T, class Make, class Peer>
+void add_work(Session& session, const std::string& name, const Make& make, bool center,
+              Target target, const Peer& peer, int rounds = 5) {
+  register_timed(session, "real/" + name, rounds, [=, &session](benchmark::State& state) {
+    const Table<T>& X = session.input(name, make);
+    Context<Host> ctx;
+    const auto ours = [&] {
+      return center ? svd(ctx, centered(ctx, X), target) : svd(ctx, X, target);
+    };
+    const auto f = ours();
+    const std::vector<double> values = peer(ctx, X, center, f.rank());
+    double worst = 0;
+    for (Index i = 0; i < f.rank(); ++i)
+      worst = std::max(worst, std::abs(f.s()(i) / values[i] - 1));
+    const double error = whole_residual(ctx, X, center, f);
+    const bool fixed = target.kind == Target::Kind::rank;
+    if (!f.converged() || !(fixed || error <= target.tolerance))
+      return session.fail(state, "the true error misses the tolerance");
+    if (!(worst <= (fixed ? 1e-3 : 1e-2)))
+      return session.fail(state, "a singular value is too far off");
+    std::vector<double> ratios;
+    while (state.KeepRunning()) {
+      const double theirs = session.seconds([&] { peer(ctx, X, center, f.rank()); });
+      const double seconds = session.seconds(ours);
+      state.SetIterationTime(seconds);
+      ratios.push_back(seconds / theirs);
+    }
+    state.counters["rank"] = static_cast<double>(f.rank());
+    state.counters["error"] = error;
+    state.counters["values"] = worst;
+    state.counters["of_peer"] = median(ratios);
+    state.SetLabel(to_string(f.method()));
+  });
+}
+
+}  // namespace
+
+void register_real_work(Session& session) {
+  const Target most = explained_variance(0.95);
+  add_work<double>(session, "fashion", fashion_table<double>, true, most, by_covariance<double>);
+  add_work<float>(session, "fashion_float", fashion_table<float>, true, most, by_covariance<float>);
+  for (const auto& [m, n] : {std::pair<Index, Index>(100000, 200), {1000000, 50}, {10000000, 10}}) {
+    const auto make = [&session, m = m, n = n] { return power_law<double>(session, m, n, 1, 10); };
+    add_work<double>(session, "table_" + std::to_string(n), make, true, most,
+                     by_covariance<double>);
+  }
+  // Its spectrum falls about as slowly as that of a transformer's weights.
+  const auto weights = [&session] { return power_law<float>(session, 3072, 768, 0.3); };
+  add_work<float>(session, "weights", weights, false, relative(0.3), by_covariance<float>, 9);
+  const auto slow = [&session] { return power_law<double>(session, 5000, 3500, 0.5); };
+  add_work<double>(session, "power_law", slow, false, rank(80), by_covariance<double>, 1);
+  for (const Index n : {10, 30, 100, 300, 1000}) {
+    const auto make = [&session, n] { return power_law<double>(session, n, n, 1); };
+    const int rounds = n < 300 ? 51 : 5;
+    add_work<double>(session, "half_of_" + std::to_string(n), make, false, rank(n / 2),
+                     by_gesdd<double>, rounds);
+    add_work<double>(session, "all_of_" + std::to_string(n), make, false, relative(1e-10),
+                     by_gesdd<double>, rounds);
+  }
+}
+
+}  // namespace rangeholder::bench

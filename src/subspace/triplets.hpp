@@ -1,0 +1,68 @@
+#pragma once
+
+#include "dense/small_svd.hpp"
+#include "residual/problem.hpp"
+
+namespace rangeholder::detail {
+
+/// Approximations to the leading singular values and vectors of A, in descending order.
+template <class Scalar>
+class Triplets {
+ public:
+  virtual ~Triplets() = default;
+
+  /// Fills U and V with as many vectors as they have columns. Returns at least as many values,
+  /// which are relative to the problem's norm.
+  virtual std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) = 0;
+
+  /// Fills Y with multiples of the left vectors from `first`.
+  virtual void left_vectors(Index first, Ref<Scalar> Y) const = 0;
+};
+
+/// Calls fill(first, slice) on slices of X's columns, which keeps an operator's scratch small.
+template <class Scalar, class Fill>
+void fill_in_slices(const Problem<Scalar>& problem, Ref<Scalar> X, const Fill& fill) {
+  const Tuning& t = problem.tuning();
+  const Index slice = std::max(t.slice_step, t.vector_entries / (problem.rows() + problem.cols()));
+  for (Index first = 0; first < X.cols(); first += slice) {
+    fill(first, X.col_range(first, std::min(first + slice, X.cols())));
+  }
+}
+
+/// M = U S V^H for a square M at A's scale, which it overwrites. Returns S relative to the norm.
+template <class Scalar>
+std::vector<double> relative_svd(const Problem<Scalar>& problem, Ref<Scalar> M, Ref<Scalar> U,
+                                 Ref<Scalar> V) {
+  const Scratch::Frame frame(problem.scratch());
+  const auto Vh = take_like(problem.backend, V);
+  problem.kernels().rescale(M, -problem.norm.exponent, M);
+  std::vector<double> values = small_svd(problem.backend, M, U, Vh);
+  for (double& value : values) value /= problem.norm.fraction;
+  problem.kernels().conjugate(Vh.transposed(), V);
+  return values;
+}
+
+inline std::vector<double> squared(std::vector<double> values) {
+  for (double& value : values) value *= value;
+  return values;
+}
+
+/// A dense A as a tall matrix X, which is A itself or else its transpose. If X = U S V^H is the
+/// transpose, then A = conj(V) S conj(U)^H.
+template <class Scalar>
+struct TallForm {
+  explicit TallForm(const Problem<Scalar>& problem)
+      : is_a(problem.rows() >= problem.cols()),
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a dense A has this form.
+        X(is_a ? *problem.A.dense : problem.A.dense->transposed()) {}
+
+  /// Turns singular vectors of X into those of A.
+  void restore(const Problem<Scalar>& problem, Ref<Scalar> vectors) const {
+    if (!is_a && is_complex<Scalar>) problem.kernels().conjugate(vectors, vectors);
+  }
+
+  bool is_a;
+  DenseRef<Scalar> X;
+};
+
+}  // namespace rangeholder::detail
