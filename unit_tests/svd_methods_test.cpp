@@ -55,6 +55,16 @@ TYPED_TEST(SvdMethods, ARepeatedValueAppearsAsOftenAsItOccurs) {
   }
 }
 
+TYPED_TEST(SvdMethods, LanczosGetsPastBreakdownsOnATallMatrix) {
+  const Dense A = this->random.orthonormal(500, 120);
+  for (const Target target : {relative(0.55), rank(100)}) {
+    const Outcome o =
+        run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::dense, A, target, held_to(Method::krylov));
+    EXPECT_TRUE(good(o));
+    EXPECT_LE(values_error(o), 1e-3);
+  }
+}
+
 TYPED_TEST(SvdMethods, LanczosKeepsItsProgressWhenItStartsAgain) {
   detail::Tuning tuning;
   tuning.krylov_block = 4;

@@ -59,7 +59,7 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
   Index rank() const { return static_cast<Index>(S_.extent(0)); }
 
   /// |A|_F, so that s^2 / norm^2 is each component's share. If an operator does not state its norm,
-  /// this is an estimate from the singular values and the error.
+  /// this is an estimate, which is close only where `error` is a small Frobenius error.
   double norm() const { return summary_.norm; }
 
   /// The factors themselves, not copies.

@@ -99,7 +99,8 @@ class DenseProvider : public Interface {
   }
 
   /// Overwrites G's upper triangle with the R of G = R^H R. Returns false if G is not positive
-  /// definite or the provider has no such routine, and the caller then uses Householder's QR.
+  /// definite. Where a provider has no such routine, callers use Householder's QR.
+  virtual bool has_cholesky() const { return false; }
   virtual bool cholesky(Ref<Scalar> /*G*/) { return false; }
 };
 

@@ -54,6 +54,7 @@ class ShardedProvider final : public DenseProvider<Scalar> {
     broadcast(backend_, L);
   }
 
+  bool has_cholesky() const override { return own_.has_cholesky(); }
   bool cholesky(Ref<Scalar> G) override {
     bool factored = true;
     on_first([&] { factored = own_.cholesky(G); });

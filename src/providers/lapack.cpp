@@ -61,6 +61,7 @@ class LapackProvider final : public DenseProvider<Scalar> {
     for (Index j = 0; j < n; ++j) std::copy_n(&padded_[(n - 1 - j) * n], n, &V(0, j));
   }
 
+  bool has_cholesky() const override { return true; }
   bool cholesky(Ref<Scalar> G) override {
     return tpl::potrf(narrow(G.rows()), G.data(), narrow(G.col_stride()));
   }

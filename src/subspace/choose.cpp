@@ -14,8 +14,9 @@ template <class Scalar>
 Plan<Scalar> plan_for_svd(const Problem<Scalar>& problem, bool has_short_side) {
   const Goal& goal = problem.goal;
   const Tuning& t = problem.tuning();
-  Plan<Scalar> plan{Task::svd,      Method::sampling,   false, true, has_short_side,
-                    has_short_side, problem.full_rank()};
+  constexpr Index largest_side = 20000;  // 32-bit LAPACK cannot index its work for much more.
+  const bool whole = has_short_side && problem.full_rank() <= largest_side;
+  Plan<Scalar> plan{Task::svd, Method::sampling, false, true, whole, whole, problem.full_rank()};
   // An absolute tolerance is not yet known in relative terms, and is taken to be loose.
   const double tolerance = goal.absolute() ? 1 : goal.target.tolerance;
   // Sampling finds out the decay as it goes, but only on its way to a tolerance.

@@ -30,14 +30,16 @@ class Gram final : public Finder<Scalar>, Triplets<Scalar> {
     const double tolerance = goal_.tolerance * goal_.tolerance;
     const double reserve = std::min(2 * slack_, problem.tuning().exact_precision * tolerance);
     const double aim = std::sqrt(std::max(tolerance - reserve, problem.rounding.eps));
-    rank_ = goal_.fixed_rank() ? goal_.most_rank : std::max<Index>(curve_.rank_for(aim), 1);
+    rank_ = goal_.fixed_rank() ? goal_.most_rank : std::clamp<Index>(curve_.rank_for(aim), 1, n);
   }
 
   Subspace<Scalar> find() override {
     if (squares_.empty()) return hand_over(problem_, plan_, {});
+    const bool exhausted = rank_ > problem_.full_rank();
     rank_ = std::clamp(rank_, goal_.least_rank, goal_.most_rank);
     const bool resolved = squares_[rank_ - 1] >= gram_margin * problem_.rounding.eps * squares_[0];
-    if (plan_.automatic && !resolved) return hand_over(problem_, plan_, {rank_, false});
+    if (plan_.automatic && (exhausted || !resolved))
+      return hand_over(problem_, plan_, {rank_, false});
     stop_ = problem_.report(rank_, curve_.error(rank_));
     return {stop_, rank_, false, this};
   }
@@ -52,6 +54,7 @@ class Gram final : public Finder<Scalar>, Triplets<Scalar> {
   /// A near miss needs one more column. Rounding in the Gram matrix may call for many.
   bool retry(const Evidence& missed) override {
     rank_ += failures_++ == 0 ? 1 : 1 + rank_ / problem_.tuning().growth_divisor;
+    if (plan_.automatic && missed.rank == problem_.full_rank()) return !goal_.fixed_rank();
     return missed.rank < goal_.most_rank && goal_.tolerance > problem_.rounding.noise_level();
   }
 
@@ -78,6 +81,7 @@ class Gram final : public Finder<Scalar>, Triplets<Scalar> {
   /// Orthonormalises Y by Cholesky QR, and finds the error. Returns nothing, and leaves Y alone,
   /// unless its columns are so nearly orthogonal that this is as accurate as Householder's QR.
   std::vector<double> by_cholesky(Ref<Scalar> Y) {
+    if (!problem_.backend.template provider<Scalar>().has_cholesky()) return {};
     const auto R = take_gram(problem_.backend, DenseRef(Y), shift_);
     if (!problem_.backend.template provider<Scalar>().cholesky(R)) return {};
     problem_.kernels().copy_upper(R, 0, R);
@@ -119,6 +123,7 @@ class Gram final : public Finder<Scalar>, Triplets<Scalar> {
   TallForm<Scalar> tall_{problem_};
   int shift_ = shift_for_squares<Real<Scalar>>(problem_.norm);
   double slack_ = problem_.rounding.short_side_slack();
+  Scratch::Frame frame_{problem_.scratch()};
   Ref<Scalar> V_;
   std::vector<double> squares_;  // The eigenvalues, in descending order.
   ErrorCurve curve_{0};

@@ -14,19 +14,23 @@ namespace rangeholder::detail {
 template <class Scalar>
 class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
  public:
-  Krylov(const Problem<Scalar>& problem, const Plan<Scalar>& plan, Reflectors<Scalar>& basis)
-      : problem_(problem), plan_(plan), Q_(basis) {
+  Krylov(const Problem<Scalar>& problem, const Plan<Scalar>& plan,
+         const Reflectors<Scalar>& samples)
+      : problem_(problem), plan_(plan) {
     if (!goal_.fixed_rank() && !problem.rounding.norm_is_known) {
       throw Unsupported(message(problem.call, "options.method is krylov, which needs an ",
                                 "operator's frobenius_norm() to meet a tolerance"));
     }
-    Q_.truncate(std::min(Q_.size(), tuning_.krylov_block));  // Earlier samples make a good start.
+    // Earlier samples make a good start.
+    append(Q_, std::min(samples.size(), tuning_.krylov_block),
+           [&](Index first, Ref<Scalar> Y) { samples.form(problem.backend, first, Y); });
     add_samples(tuning_.krylov_block - Q_.size());
   }
 
   Subspace<Scalar> find() override {
     Stop stop = Stop::none;
     for (;; extend_left()) {
+      if (Q_.size() == problem_.cols() && P_.size() < Q_.size()) span_all_columns();
       extend_right();  // A^H Q = P R
       const Index size = P_.size();
       const bool whole = size == problem_.full_rank();
@@ -63,7 +67,8 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
 
   /// Subtraction was off by more than its slack, so the next rank keeps back more.
   bool retry(const Evidence& missed) override {
-    if (missed.rank == goal_.most_rank || ++failures_ == tries_against_rounding) return false;
+    if (missed.rank == goal_.most_rank || spare() < 0 || ++failures_ == tries_against_rounding)
+      return false;
     const double excess = std::pow(missed.error.high, 2) - std::pow(goal_.tolerance, 2);
     reserve_ += std::max(reserve_, reserve_for_rounding_seen * excess);
     frame_.clear();
@@ -74,7 +79,8 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
   /// Whether the basis may take another block before it starts again.
   bool has_room() const {
     const Index wanted = tuning_.krylov_room_factor * std::max(rank_, tuning_.widest_block);
-    const Index room = std::max(wanted, krylov_depth(tuning_, rank_) + width_);
+    const Index room = std::max(
+        {wanted, krylov_depth(tuning_, rank_) + width_, tuning_.oversampled(rank_) + 3 * width_});
     return std::min(P_.size() + width_, problem_.full_rank()) <= std::min(room, plan_.krylov_room);
   }
 
@@ -92,6 +98,13 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
       problem_.sample(problem_.A, sample_stream, sampled_ + first, Y);
     });
     sampled_ += tuning_.krylov_block;
+  }
+
+  /// Rounding leads a tall matrix's Q out of its range, so n columns of Q need not span it.
+  void span_all_columns() {
+    basis_of_all_columns(problem_, Q_);
+    P_.truncate(0);
+    captured_ = 0;
   }
 
   /// Takes A^H times the new columns of Q into P and R.
@@ -158,7 +171,8 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
     const Index best = met ? ErrorCurve(squared(values_)).rank_for(std::sqrt(spare())) : size;
     rank_ = std::min(std::max({best, goal_.least_rank, Index{1}}), std::min(goal_.most_rank, size));
     if (!met && rank_ < goal_.most_rank)
-      return !goal_.fixed_rank() && values_.back() <= problem_.rounding.noise_level();
+      return !goal_.fixed_rank() && values_.back() <= problem_.rounding.noise_level() &&
+             1 - captured_ <= problem_.rounding.subtraction_slack();
     if (rank_ > static_cast<Index>(before.size())) return false;
     const double share = goal_.fixed_rank() ? tuning_.fixed_rank_change : tuning_.tolerance_change;
     for (Index i = 0; i < rank_; ++i) {
@@ -198,9 +212,10 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
     const Method best = cheapest_method(problem_, plan_, forecast, goal_.tolerance);
     const double done =
         cost_of(problem_, Method::krylov, {P_.size() * 100 / tuning_.krylov_depth_percent, true});
-    return best == Method::sampling ? P_.size() + width_ > plan_.krylov_room
-                                    : cost_of(problem_, best, forecast) <
-                                          cost_of(problem_, Method::krylov, forecast) - done;
+    if (best == Method::krylov) return false;
+    if (std::min(P_.size() + width_, problem_.full_rank()) > plan_.krylov_room) return true;
+    return best != Method::sampling &&
+           cost_of(problem_, best, forecast) < cost_of(problem_, Method::krylov, forecast) - done;
   }
 
   /// Makes Q anew from its leading vectors and its next block. Returns false if there is no room.
@@ -248,7 +263,8 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
   const Plan<Scalar>& plan_;
   const Goal& goal_ = problem_.goal;
   const Tuning& tuning_ = problem_.tuning();
-  Reflectors<Scalar>& Q_;
+  Scratch::Frame room_for_bases_{problem_.backend.held()};
+  Reflectors<Scalar> Q_{problem_.A.rows, &problem_.backend.held()};
   Reflectors<Scalar> P_{problem_.A.cols, &problem_.backend.held()};
   Ref<Scalar> R_;
   double captured_ = 0;  // |A^H Q|^2

@@ -72,10 +72,12 @@ class MemoryModel {
     plan.may_gram = plan.may_gram && no_gram == 0;
     plan.may_direct = plan.may_direct && no_direct == 0;
     plan.krylov_room = may_krylov ? static_cast<Index>(-less_room) : 0;
-    const bool allowed = (plan.method != Method::gram || plan.may_gram) &&
-                         (plan.method != Method::direct || plan.may_direct) &&
-                         (plan.method != Method::krylov ||
-                          plan.krylov_room >= std::min(n, krylov_depth(tuning_, goal.most_rank)));
+    const bool allowed =
+        (plan.method != Method::gram || plan.may_gram) &&
+        (plan.method != Method::direct || plan.may_direct) &&
+        (plan.method != Method::krylov ||
+         plan.krylov_room >=
+             std::min(n, krylov_depth(tuning_, goal.fixed_rank() ? goal.most_rank : 0)));
     if (plan.automatic && !allowed) plan.method = Method::sampling;
   }
 
@@ -185,9 +187,15 @@ class MemoryModel {
     const double workers = std::clamp(entries / std::max(n * n, 1.0), 1.0, workers_);
     Vectors held = for_svd(rank);
     if (rank == 0) return in_bytes(held, rank, copied_);
-    held.entries += method == Method::gram ? (8 + 4 * workers) * n * n +
-                                                 std::min(entries, workers * longest_plain_sum * n)
-                                           : 16 * n * n + entries;
+    held.entries += 22 * n * n;  // The portable provider's SVD, which is in double, takes the most.
+    const Processes* const processes = problem_.backend.processes();
+    if (method == Method::gram) {
+      held.entries += 4 * workers * n * n + std::min(entries, workers * longest_plain_sum * n);
+    } else if (processes == nullptr) {
+      held.entries += entries;
+    } else {  // TSQR copies the rows again, and keeps each level of its tree.
+      held.entries += 2 * entries + 7 * std::ceil(std::log2(processes->count())) * n * n;
+    }
     return in_bytes(held, rank, copied_);
   }
 
@@ -199,8 +207,8 @@ class MemoryModel {
         static_cast<double>(std::min(columns + compiled::reflector_block, problem_.full_rank()));
     const auto kept = static_cast<double>(tuning_.oversampled(rank) + rank);
     const Vectors work = working_vectors(rank);
-    return in_bytes({work.rows + size + 1.5 * kept, work.cols + size + kept, 24 * size * size},
-                    rank, copied_);
+    return in_bytes({work.rows + size + 2 * kept, work.cols + size + kept, 24 * size * size}, rank,
+                    copied_);
   }
 
   /// For a `qb` that goes on by deflating a copy of A.

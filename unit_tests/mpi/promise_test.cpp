@@ -60,6 +60,13 @@ TYPED_TEST(Sharded, TheErrorGuaranteeHoldsOnRandomProblems) {
         generator.integer(0, 3) == 0)
       p.target.norm = Norm::spectral;
     if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
+    if (route == Route::svd) {
+      const bool long_side = (side == Side::rows) == (p.A.rows >= p.A.cols);
+      p.options.method = random_method(generator, form <= Form::by_rows && long_side,
+                                       form <= Form::with_norm, p.target);
+      if (p.options.method == Method::gram || p.options.method == Method::krylov)
+        p.must_converge = false;
+    }
     const Split split = Split::ragged(generator, side == Side::rows ? p.A.rows : p.A.cols);
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind);
     const Outcome o = this->run_split(route, side, form, split, p.A, p.target, p.options);
