@@ -128,6 +128,25 @@ TYPED_TEST(SvdMethods, TheChoiceFollowsTheShapeAndTheDecay) {
               throws<Unsupported>("frobenius_norm"));
 }
 
+TYPED_TEST(SvdMethods, ResidualsAreTheLargerOfTheTwoSides) {
+  const Dense A = this->rounded(this->random.gaussian(120, 90));
+  Options rough;
+  rough.power_iterations = 0;
+  const auto f = svd(this->ctx, this->upload(A), rank(5), rough);
+  const Outcome o = svd_outcome(A, f, rank(5), this->eps);
+  const Dense found = download(f.residuals(this->ctx, as_sparse(*this, A)));
+  for (Index j = 0; j < 5; ++j) {
+    const Dense u = columns(o.Q, j, j + 1);
+    const Dense v = columns(o.V, j, j + 1);
+    const auto expected = static_cast<double>(
+        std::max(norm(A * v - o.S(j, 0) * u), norm(adjoint(A) * u - o.S(j, 0) * v)));
+    EXPECT_GT(expected, 1);
+    EXPECT_NEAR(found(j, 0).real(), expected, 100 * this->eps * expected);
+  }
+  EXPECT_THAT([&] { f.residuals(this->ctx, this->upload(adjoint(A))); },
+              throws<InvalidArgument>("must be 120 x 90"));
+}
+
 TYPED_TEST(SvdMethods, ExplainedVarianceIsAShareOfTheSquaredNorm) {
   const Dense A = this->random.with_spectrum(50, 4, 4, [](Index i) { return std::sqrt(4 - i); });
   const auto f = svd(this->ctx, this->upload(A), explained_variance(0.85));

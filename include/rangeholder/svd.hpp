@@ -19,6 +19,7 @@ struct SvdSummary : Summary {
   Index rows;
   Index cols;
   double norm;
+  Distribution distribution;
 };
 
 /// One call of `svd`.
@@ -30,6 +31,9 @@ struct SvdCall {
 
   /// Defined in src/factorizations/svd.cpp.
   SvdSummary run(Backend& backend) const;
+
+  static void residuals(Backend& backend, const SvdSummary& summary, const Operand<Scalar>& shard,
+                        const SvdStorage<Scalar>& factors, Ref<Real<Scalar>> norms);
 };
 
 }  // namespace detail
@@ -46,7 +50,7 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
 
   /// For the library's own use; call `svd`.
   Svd(Matrix<Scalar, Exec> U, Values S, Matrix<Scalar, Exec> V, detail::SvdSummary summary)
-      : U_(std::move(U)), S_(std::move(S)), V_(std::move(V)), summary_(summary) {}
+      : U_(std::move(U)), S_(std::move(S)), V_(std::move(V)), summary_(std::move(summary)) {}
   Svd(const Svd&) = delete;
   Svd& operator=(const Svd&) = delete;
   Svd(Svd&&) noexcept = default;
@@ -66,6 +70,23 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
   Matrix<Scalar, Exec> u() const { return U_; }
   Values s() const { return S_; }
   Matrix<Scalar, Exec> v() const { return V_; }
+
+  /// For each triplet, the larger of |A v - s u| and |A^H u - s v|. A is the matrix that was
+  /// factored. It takes 4 m n r operations, and waits.
+  template <class E, class A>
+  Values residuals(Context<E>& ctx, const A& a) const {
+    using Real = detail::Real<Scalar>;
+    detail::Backend& backend = detail::backend_for<Exec>(ctx);
+    return detail::collectively(backend, summary_.distribution.processes(), [&] {
+      auto norms = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::residuals", rank());
+      detail::SvdCall<Scalar>::residuals(
+          backend, summary_, detail::operand(ctx, a),
+          {detail::output<Scalar, E>(U_), detail::output<Real, E>(S_),
+           detail::output<Scalar, E>(V_)},
+          detail::output<Real, E>(norms));
+      return norms;
+    });
+  }
 
   /// A copy that shares nothing with this result. It does not wait.
   template <class E>
@@ -114,10 +135,9 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
                                       detail::output<Real, Exec>(S),
                                       detail::output<Scalar, Exec>(V)};
   };
-  const auto summary =
-      detail::SvdCall<Scalar>{{distribution, matrix, target, options}, make_storage}.run(
-          ctx.backend());
-  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), summary);
+  auto summary = detail::SvdCall<Scalar>{{distribution, matrix, target, options}, make_storage}.run(
+      ctx.backend());
+  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), std::move(summary));
 }
 
 /// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the

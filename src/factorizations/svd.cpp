@@ -1,6 +1,7 @@
 #include <rangeholder/svd.hpp>
 
 #include "backend/phases.hpp"
+#include "distributed/arguments.hpp"
 #include "factorizations/prepare.hpp"
 
 namespace rangeholder::detail {
@@ -57,7 +58,7 @@ class SvdFactors {
       norm = std::hypot(ErrorCurve(gains()).error(0), evidence.error.value);
     }
     return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols(),
-            at_users_scale(norm)};
+            at_users_scale(norm), call_.request.distribution};
   }
 
   SvdSummary deliver(const Trivial& trivial) {
@@ -65,7 +66,8 @@ class SvdFactors {
     problem_.kernels().identity(0, out_.U);
     problem_.backend.template kernels<Value>().zero(out_.S);
     problem_.kernels().identity(0, out_.V);
-    return {trivial.summary, problem_.rows(), problem_.cols(), at_users_scale(1)};
+    return {trivial.summary, problem_.rows(), problem_.cols(), at_users_scale(1),
+            call_.request.distribution};
   }
 
  private:
@@ -140,6 +142,40 @@ SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
     phases.enter("deliver");
     return svd.deliver(accuracy, evidence);
   });
+}
+
+template <class Scalar>
+void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
+                                const Operand<Scalar>& shard, const SvdStorage<Scalar>& factors,
+                                Ref<Real<Scalar>> norms) {
+  constexpr const char* call = "Svd::residuals";
+  check_shape(call, "A", ConstRef<Scalar>(nullptr, shard.rows, shard.cols, 1, 1), factors.U.rows(),
+              factors.V.rows());
+  const Operand<Scalar> A = whole_operand(backend, call, summary.distribution, shard);
+  if (norms.empty()) return;
+  const auto U = factors.U.over(A.rows, norms.rows());
+  const auto V = factors.V.over(A.cols, norms.rows());
+  // Residuals are squared relative to the norm, so that they neither overflow nor underflow.
+  const int exponent =
+      std::clamp(std::ilogb(summary.norm), std::numeric_limits<double>::min_exponent,
+                 std::numeric_limits<double>::max_exponent - 2);
+  std::vector<Real<Scalar>> worst(norms.rows());
+  for (const bool adjoint : {false, true}) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto scaled = take_copy(backend, adjoint ? V : U);
+    const auto image = take_like(backend, scaled);
+    Operands<Scalar>::apply(backend, A, adjoint, adjoint ? U : V, image);
+    backend.kernels<Scalar>().scale_rows(factors.S, scaled.transposed());
+    backend.kernels<Scalar>().add(-1, scaled, image);
+    const auto squares = row_squares(backend, image.transposed(), std::ldexp(1.0, -exponent));
+    for (std::size_t i = 0; i < worst.size(); ++i) {
+      const auto norm = static_cast<Real<Scalar>>(std::ldexp(std::sqrt(squares[i]), exponent));
+      if (std::isnan(norm) || norm > worst[i]) worst[i] = norm;
+    }
+  }
+  backend.queue().copy(Direction::from_host, worst.data(), norms.data(),
+                       worst.size() * sizeof worst[0]);
+  backend.queue().fence("the residuals");
 }
 
 RANGEHOLDER_INSTANTIATE(struct SvdCall)

@@ -150,6 +150,13 @@ class Iteration final : public Finder<Scalar> {
     const bool near_best =
         met ? 100 * (rank_ - 2) <= (100 + tuning_.rank_excess_percent) * cut_.tail().rank_for(aim)
             : error <= tuning_.error_excess * cut_.tail().squared(rank_);
+    // Plain samples leave each squared value short by about an equal share of their error.
+    const double shortfall =
+        std::pow(cut_.basis_error().value / ritz_->values()[std::max<Index>(rank_, 1) - 1], 2) /
+        static_cast<double>(ritz_->size());
+    const double allowed =
+        goal_.fixed_rank() ? tuning_.fixed_rank_change : tuning_.tolerance_change;
+    if (plan_.automatic && done == 0 && shortfall > allowed) return false;
     if (near_best || done >= tuning_.most_iterations) return true;
     if (!before || !wide_enough) return false;
     if (met) return tuning_.gain_divisor * (before->first - rank_) <= rank_;
