@@ -2,6 +2,8 @@
 // Each round times the peer and then `svd`, and `of_peer` is the median ratio. `values` is the
 // largest relative error of a singular value. These cases run on the host.
 
+#include "dense/panel_qr.hpp"
+#include "dense/small_svd.hpp"
 #include "example/fashion_mnist.hpp"
 #include "harness.hpp"
 #include "matrices.hpp"
@@ -67,6 +69,25 @@ std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const Table<T>& X, bool /*c
   return {values.begin(), values.end()};
 }
 
+/// scikit-learn's randomized_svd: ten spare columns, and seven power iterations, or four from a
+/// rank of a tenth of the shorter side. One QR stands for each step's two LU factorisations.
+template <class T>
+std::vector<double> by_randomized(Context<Host>& ctx, const Table<T>& X, bool /*center*/,
+                                  Index rank) {
+  detail::Backend& backend = ctx.backend();
+  const auto A = detail::input<T, Host>(X);
+  const detail::Scratch::Frame frame(backend.scratch());
+  const auto Y = backend.scratch().take<T>(A.rows(), rank + 10);
+  const auto Z = backend.scratch().take<T>(A.cols(), rank + 10);
+  backend.kernels<T>().gaussian({1, 1}, 0, Z);
+  for (int pass = 0; pass <= (10 * rank < std::min(A.rows(), A.cols()) ? 7 : 4); ++pass) {
+    detail::multiply(backend, A, Z, Y);
+    detail::orthonormalise(backend, Y);
+    detail::multiply(backend, A.transposed(), Y, Z);
+  }
+  return detail::small_svd<T>(backend, detail::PanelQr<T>(backend, Z).r(), {}, {});
+}
+
 /// Rows with singular values i^-power, and a mean of `offset` times a typical entry.
 template <class T>
 Table<T> power_law(Session& session, Index m, Index n, double power, double offset = 0) {
@@ -119,7 +140,8 @@ void add_work(Session& session, const std::string& name, const Make& make, bool 
       return center ? svd(ctx, centered(ctx, X), target) : svd(ctx, X, target);
     };
     const auto f = ours();
-    const std::vector<double> values = peer(ctx, X, center, f.rank());
+    const std::vector<double> values =
+        (target.kind == Target::Kind::rank ? by_covariance<T> : peer)(ctx, X, center, f.rank());
     double worst = 0;
     for (Index i = 0; i < f.rank(); ++i)
       worst = std::max(worst, std::abs(f.s()(i) / values[i] - 1));
@@ -159,7 +181,7 @@ void register_real_work(Session& session) {
   const auto weights = [&session] { return power_law<float>(session, 3072, 768, 0.3); };
   add_work<float>(session, "weights", weights, false, relative(0.3), by_covariance<float>, 9);
   const auto slow = [&session] { return power_law<double>(session, 5000, 3500, 0.5); };
-  add_work<double>(session, "power_law", slow, false, rank(80), by_covariance<double>, 1);
+  add_work<double>(session, "power_law", slow, false, rank(80), by_randomized<double>);
   for (const Index n : {10, 30, 100, 300, 1000}) {
     const auto make = [&session, n] { return power_law<double>(session, n, n, 1); };
     const int rounds = n < 300 ? 51 : 5;

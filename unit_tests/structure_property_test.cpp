@@ -33,7 +33,7 @@ struct Trial {
     if (target.norm == Norm::frobenius && random.integer(0, 9) == 0)
       target = rank(random.integer(1, 12));
     if (call == Call::svd)
-      options.method = random_method(random, is_view, form <= Form::with_norm && !centered, target);
+      options.method = random_method(random, is_view, form <= Form::sparse && !centered, target);
   }
 
   template <class Fixture>

@@ -89,7 +89,7 @@ TYPED_TEST(SvdMethods, TheGramMatrixIsLeftWhereItsRoundingWouldShow) {
   const double edge = std::sqrt(1000 * this->eps);
   for (const double factor : {8.0, 1.5, 0.7, 0.1, 1e-3}) {
     const auto value = [&](Index i) { return i < 3 ? 1 : factor * edge * std::pow(0.8, i - 5); };
-    const auto A = this->upload(this->random.with_spectrum(900, 12, 12, value));
+    const auto A = this->upload(this->random.with_spectrum(12000, 12, 12, value));
     const auto f = svd(this->ctx, A, rank(6));
     EXPECT_EQ(f.method(), factor > 1 ? Method::gram : Method::direct) << factor;
     const Outcome o = svd_outcome(download(A), f, rank(6), this->eps);

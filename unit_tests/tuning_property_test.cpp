@@ -39,7 +39,8 @@ constexpr std::array tuned_factors{
     &Tuning::loose_bound, &Tuning::tightest_gram, &Tuning::slacks_for_krylov,
     &Tuning::forecast_payoff, &Tuning::eigh_cost, &Tuning::svd_cost, &Tuning::qr_cost,
     &Tuning::basis_cost, &Tuning::narrow_cost, &Tuning::operator_cost, &Tuning::slow_rounds,
-    &Tuning::fixed_rank_change, &Tuning::tolerance_change, &Tuning::cluster_width};
+    &Tuning::fixed_rank_change, &Tuning::tolerance_change, &Tuning::cluster_width,
+    &Tuning::gram_overhead};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

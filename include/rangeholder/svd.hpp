@@ -143,8 +143,8 @@ auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const
 /// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the
 /// smallest rank possible. A is only read.
 ///
-/// If the spectrum decays fast, it costs O((m + n) r^2) more than `qb`. Otherwise it iterates, at 5
-/// m n r operations an iteration. It waits, throws and reports a missed target as `qb` does.
+/// It chooses a method from the shape and from how fast the spectrum decays. It waits, throws and
+/// reports a missed target as `qb` does.
 template <class Exec, class A>
 auto svd(Context<Exec>& ctx, const A& a, const Target& target, const Options& options = {}) {
   return svd(ctx, Distribution(), a, target, options);

@@ -25,6 +25,7 @@ struct Tuning {
 
   // The costs of the ways to an SVD, in operations at the speed of a large product.
   double eigh_cost = 13;        // An eigenproblem takes this times n^3.
+  double gram_overhead = 3e6;   // The Gram method makes more calls, which take this much.
   double svd_cost = 35;         // An SVD takes this times n^3.
   double qr_cost = 5;           // A QR factorisation takes this times m n^2.
   double basis_cost = 8;        // Bases of k columns take this times (m + n) k^2.

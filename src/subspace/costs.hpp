@@ -53,7 +53,8 @@ double cost_of(const Problem<Scalar>& problem, Method method, const Forecast& fo
   const auto m = static_cast<double>(std::max(problem.rows(), problem.cols()));
   const auto n = static_cast<double>(problem.full_rank());
   const double k = std::min(static_cast<double>(forecast.rank), n);
-  if (method == Method::gram) return m * n * (n + 2 * k) + 3 * m * k * k + t.eigh_cost * n * n * n;
+  if (method == Method::gram)
+    return m * n * (n + 2 * k) + 3 * m * k * k + t.eigh_cost * n * n * n + t.gram_overhead;
   if (method == Method::direct) return m * n * (t.qr_cost * n + 2 * k) + t.svd_cost * n * n * n;
   // A pair of products with A, for one column. An operator's is unknown, and taken to be cheap.
   const double products = problem.A.dense ? 4 * m * n : t.operator_cost * (m + n);

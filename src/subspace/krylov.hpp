@@ -19,7 +19,7 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
       : problem_(problem), plan_(plan) {
     if (!goal_.fixed_rank() && !problem.rounding.norm_is_known) {
       throw Unsupported(message(problem.call, "options.method is krylov, which needs an ",
-                                "operator's frobenius_norm() to meet a tolerance"));
+                                "accurate frobenius_norm() to meet a tolerance"));
     }
     // Earlier samples make a good start.
     append(Q_, std::min(samples.size(), tuning_.krylov_block),
