@@ -14,7 +14,7 @@ namespace {
 
 using Host = Kokkos::DefaultHostExecutionSpace;
 template <class T>
-using Table = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
+using RowMajor = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
 template <class T>
 Matrix<T, Host> unfilled(Index rows, Index cols) {
@@ -24,7 +24,8 @@ Matrix<T, Host> unfilled(Index rows, Index cols) {
 /// scikit-learn's covariance_eigh: the means, the Gram matrix less their share, its eigenvectors,
 /// and the scores. Returns the singular values.
 template <class T>
-std::vector<double> by_covariance(Context<Host>& ctx, const Table<T>& X, bool center, Index rank) {
+std::vector<double> by_covariance(Context<Host>& ctx, const RowMajor<T>& X, bool center,
+                                  Index rank) {
   const auto m = static_cast<int>(X.extent(0));
   const auto n = static_cast<int>(X.extent(1));
   const auto k = static_cast<int>(rank);
@@ -55,7 +56,7 @@ std::vector<double> by_covariance(Context<Host>& ctx, const Table<T>& X, bool ce
 
 /// LAPACK's SVD of a copy.
 template <class T>
-std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const Table<T>& X, bool /*center*/,
+std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const RowMajor<T>& X, bool /*center*/,
                              Index /*rank*/) {
   const auto m = static_cast<int>(X.extent(1));
   const auto n = static_cast<int>(X.extent(0));
@@ -72,7 +73,7 @@ std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const Table<T>& X, bool /*c
 /// scikit-learn's randomized_svd: ten spare columns, and seven power iterations, or four from a
 /// rank of a tenth of the shorter side. One QR stands for each step's two LU factorisations.
 template <class T>
-std::vector<double> by_randomized(Context<Host>& ctx, const Table<T>& X, bool /*center*/,
+std::vector<double> by_randomized(Context<Host>& ctx, const RowMajor<T>& X, bool /*center*/,
                                   Index rank) {
   detail::Backend& backend = ctx.backend();
   const auto A = detail::input<T, Host>(X);
@@ -90,11 +91,11 @@ std::vector<double> by_randomized(Context<Host>& ctx, const Table<T>& X, bool /*
 
 /// Rows with singular values i^-power, and a mean of `offset` times a typical entry.
 template <class T>
-Table<T> power_law(Session& session, Index m, Index n, double power, double offset = 0) {
+RowMajor<T> power_law(Session& session, Index m, Index n, double power, double offset = 0) {
   std::vector<double> s(std::min(m, n));
   for (std::size_t i = 0; i < s.size(); ++i) s[i] = std::pow(static_cast<double>(i + 1), -power);
   const auto A = Kokkos::create_mirror_view_and_copy(Host(), with_spectrum<T>(session, m, n, s));
-  const Table<T> X("X", m, n);
+  const RowMajor<T> X("X", m, n);
   const auto mean = static_cast<T>(offset / std::sqrt(m * n));
   for (Index i = 0; i < m; ++i) {
     for (Index j = 0; j < n; ++j) X(i, j) = A(i, j) + mean;
@@ -103,16 +104,17 @@ Table<T> power_law(Session& session, Index m, Index n, double power, double offs
 }
 
 template <class T>
-Table<T> fashion_table() {
+RowMajor<T> fashion_table() {
   const auto bytes = fashion_mnist::images("train", fashion_mnist::training_images);
-  const Table<T> X("X", fashion_mnist::training_images, fashion_mnist::pixels);
+  const RowMajor<T> X("X", fashion_mnist::training_images, fashion_mnist::pixels);
   std::copy(bytes.begin(), bytes.end(), X.data());
   return X;
 }
 
 /// |X - 1 mean^T - U S V^T|_F / |X - 1 mean^T|_F, from the whole residual.
 template <class T>
-double whole_residual(Context<Host>& ctx, const Table<T>& X, bool center, const Svd<T, Host>& f) {
+double whole_residual(Context<Host>& ctx, const RowMajor<T>& X, bool center,
+                      const Svd<T, Host>& f) {
   detail::Backend& backend = ctx.backend();
   const auto E = unfilled<T>(X.extent(0), X.extent(1));
   const auto V = unfilled<T>(f.cols(), f.rank());
@@ -134,7 +136,7 @@ template <class T, class Make, class Peer>
 void add_work(Session& session, const std::string& name, const Make& make, bool center,
               Target target, const Peer& peer, int rounds = 5) {
   register_timed(session, "real/" + name, rounds, [=, &session](benchmark::State& state) {
-    const Table<T>& X = session.input(name, make);
+    const RowMajor<T>& X = session.input(name, make);
     Context<Host> ctx;
     const auto ours = [&] {
       return center ? svd(ctx, centered(ctx, X), target) : svd(ctx, X, target);

@@ -105,6 +105,9 @@ constexpr double most_underflow_share = 0.25;
 constexpr Index probe_degrees = 32;
 /// With this many, its interval is within 6% of its estimate.
 constexpr Index most_probe_degrees = 8192;
+/// A check of Q B applies an operator to at most this many columns, which is a small multiple of
+/// the cost of B. With fewer, its bound is too loose to reach the tightest promised tolerance.
+constexpr Index most_degrees_for_a_check(Index rank) { return 128 + 16 * rank; }
 /// This margin keeps the probability of failure when a probe is used several times.
 constexpr double probe_reuse_margin = 1.05;
 /// Applying reflectors can undo the very rounding that applying their adjoint made. So a probe of

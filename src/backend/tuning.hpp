@@ -75,8 +75,6 @@ struct Tuning {
   double subtraction_margin = 1.2;  // It aims this much lower when subtraction is to be.
   Index plateau_columns = 16;       // The estimate is level if the last so many columns lowered
   double plateau_fall = 1.2;        // its square by less than this factor.
-  Index check_degrees = 128;        // A check applies an operator to at most this many columns,
-  Index check_per_rank = 16;        // and this many times k more.
   double loose_bound = 2;           // For a missed target, a bound this much too high will do.
 
   // Subspace iteration.

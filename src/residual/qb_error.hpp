@@ -59,8 +59,7 @@ Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors
     const bool clear_miss = e.value > goal.tolerance * evidence(e).unit && e.value > rounding;
     return goal.is_met_by(evidence(e)) || (clear_miss && !is_last);
   };
-  const Tuning& t = problem.tuning();
-  const Interval e = meter.sharpen(t.check_degrees + t.check_per_rank * rank, enough);
+  const Interval e = meter.sharpen(most_degrees_for_a_check(rank), enough);
   const bool may_trim = problem.A.dense && goal.is_met_by(evidence(e));
   return may_trim ? trimmed(goal, rounding, curve, e) : evidence(e);
 }
