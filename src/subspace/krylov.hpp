@@ -169,7 +169,7 @@ class Krylov final : public Finder<Scalar>, Triplets<Scalar> {
     const Index size = looked_at_ = P_.size();
     const bool met = !goal_.fixed_rank() && spare() >= 0;
     const Index best = met ? ErrorCurve(squared(values_)).rank_for(std::sqrt(spare())) : size;
-    rank_ = std::min(std::max({best, goal_.least_rank, Index{1}}), std::min(goal_.most_rank, size));
+    rank_ = std::min({std::max({best, goal_.least_rank, Index{1}}), goal_.most_rank, size});
     if (!met && rank_ < goal_.most_rank)
       return !goal_.fixed_rank() && values_.back() <= problem_.rounding.noise_level() &&
              1 - captured_ <= problem_.rounding.subtraction_slack();

@@ -72,13 +72,7 @@ class MemoryModel {
     plan.may_gram = plan.may_gram && no_gram == 0;
     plan.may_direct = plan.may_direct && no_direct == 0;
     plan.krylov_room = may_krylov ? static_cast<Index>(-less_room) : 0;
-    const bool allowed =
-        (plan.method != Method::gram || plan.may_gram) &&
-        (plan.method != Method::direct || plan.may_direct) &&
-        (plan.method != Method::krylov ||
-         plan.krylov_room >=
-             std::min(n, krylov_depth(tuning_, goal.fixed_rank() ? goal.most_rank : 0)));
-    if (plan.automatic && !allowed) plan.method = Method::sampling;
+    if (plan.automatic && !first_choice_fits(plan)) plan.method = Method::sampling;
   }
 
   void count_a_copy() { copied_ = true; }
@@ -92,6 +86,15 @@ class MemoryModel {
   };
 
   static constexpr double probe_width = probe_degrees;
+
+  /// On its way to a tolerance, Lanczos hands over by itself if it runs out of room.
+  bool first_choice_fits(const Plan<Scalar>& plan) const {
+    if (plan.method == Method::gram) return plan.may_gram;
+    if (plan.method == Method::direct) return plan.may_direct;
+    const Index depth = krylov_depth(tuning_, goal_.fixed_rank() ? goal_.most_rank : 0);
+    return plan.method != Method::krylov ||
+           plan.krylov_room >= std::min(problem_.full_rank(), depth);
+  }
 
   double budget_for(double wanted) const {
     constexpr double default_share = 0.8;  // The rest is for the caller, BLAS and other programs.
