@@ -174,9 +174,11 @@ void register_real_work(Session& session) {
   const Target most = explained_variance(0.95);
   add_work<double>(session, "fashion", fashion_table<double>, true, most, by_covariance<double>);
   add_work<float>(session, "fashion_float", fashion_table<float>, true, most, by_covariance<float>);
-  for (const auto& [m, n] : {std::pair<Index, Index>(100000, 200), {1000000, 50}, {10000000, 10}}) {
-    const auto make = [&session, m = m, n = n] { return power_law<double>(session, m, n, 1, 10); };
-    add_work<double>(session, "table_" + std::to_string(n), make, true, most,
+  for (const auto& shape : {std::pair<Index, Index>(100000, 200), {1000000, 50}, {10000000, 10}}) {
+    const auto make = [&session, shape] {
+      return power_law<double>(session, shape.first, shape.second, 1, 10);
+    };
+    add_work<double>(session, "table_" + std::to_string(shape.second), make, true, most,
                      by_covariance<double>);
   }
   // Its spectrum falls about as slowly as that of a transformer's weights.
