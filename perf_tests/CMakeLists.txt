@@ -2,9 +2,9 @@ find_package(benchmark REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_executable(rangeholder_benchmarks centered.cpp main.cpp paper_cases.cpp range_finder.cpp
-                                      real_work.cpp refresh.cpp sparse.cpp stability.cpp)
-target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals benchmark::benchmark
-                                                     ZLIB::ZLIB)
+                                      real_work.cpp refresh.cpp sparse.cpp stability.cpp sweep.cpp)
+target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals rangeholder_files
+                                                     benchmark::benchmark ZLIB::ZLIB)
 
 add_executable(rangeholder_append_gate append_gate.cpp)
 target_link_libraries(rangeholder_append_gate PRIVATE rangeholder_internals)

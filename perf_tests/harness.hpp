@@ -97,6 +97,7 @@ void register_real_work(Session& session);
 void register_refresh(Session& session);
 void register_sparse(Session& session);
 void register_stability(Session& session);
+void register_sweep(Session& session);
 void register_paper_cases(Session& session);
 void register_range_finders(Session& session);
 

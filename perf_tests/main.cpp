@@ -46,6 +46,7 @@ int main(int argc, char** argv) {
   bench::register_centered(session);
   bench::register_range_finders(session);
   bench::register_real_work(session);
+  bench::register_sweep(session);
   bench::register_refresh(session);
   bench::register_stability(session);
   bench::register_paper_cases(session);

@@ -2,24 +2,17 @@
 // Each round times the peer and then `svd`, and `of_peer` is the median ratio. `values` is the
 // largest relative error of a singular value. These cases run on the host.
 
+#include <set>
+
+#include "cli/matrix_file.hpp"
 #include "dense/panel_qr.hpp"
 #include "dense/small_svd.hpp"
 #include "example/fashion_mnist.hpp"
-#include "harness.hpp"
 #include "matrices.hpp"
-#include "tpl/lapack.hpp"
+#include "on_host.hpp"
 
 namespace rangeholder::bench {
 namespace {
-
-using Host = Kokkos::DefaultHostExecutionSpace;
-template <class T>
-using RowMajor = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
-
-template <class T>
-Matrix<T, Host> unfilled(Index rows, Index cols) {
-  return detail::allocate<T>(Host(), "peer", rows, cols);
-}
 
 /// scikit-learn's covariance_eigh: the means, the Gram matrix less their share, its eigenvectors,
 /// and the scores. Returns the singular values.
@@ -54,20 +47,10 @@ std::vector<double> by_covariance(Context<Host>& ctx, const RowMajor<T>& X, bool
   return values;
 }
 
-/// LAPACK's SVD of a copy.
 template <class T>
 std::vector<double> by_gesdd(Context<Host>& /*ctx*/, const RowMajor<T>& X, bool /*center*/,
                              Index /*rank*/) {
-  const auto m = static_cast<int>(X.extent(1));
-  const auto n = static_cast<int>(X.extent(0));
-  const int k = std::min(m, n);
-  const auto copy = unfilled<T>(m, n + 1);
-  std::copy_n(X.data(), X.size(), copy.data());
-  std::vector<T> values(k);
-  tpl::SvdWork<T> work;
-  tpl::gesdd('S', m, n, copy.data(), m, values.data(), unfilled<T>(m, k + 1).data(), m,
-             unfilled<T>(k, n + 1).data(), k, work);
-  return {values.begin(), values.end()};
+  return gesdd_of_copy(X.data(), X.extent(1), X.extent(0));
 }
 
 /// scikit-learn's randomized_svd: ten spare columns, and seven power iterations, or four from a
@@ -111,30 +94,43 @@ RowMajor<T> fashion_table() {
   return X;
 }
 
-/// |X - 1 mean^T - U S V^T|_F / |X - 1 mean^T|_F, from the whole residual.
 template <class T>
-double whole_residual(Context<Host>& ctx, const RowMajor<T>& X, bool center,
-                      const Svd<T, Host>& f) {
-  detail::Backend& backend = ctx.backend();
+RowMajor<T> from_file(const std::filesystem::path& path) {
+  const auto file = cli::open_matrix(path);
+  const RowMajor<T> X("X", file->header().rows, file->header().cols);
+  file->for_each_entry([&](const cli::Entry& entry) {
+    X(entry.row, entry.col) += detail::from_parts<T>(entry.real, entry.imag);
+  });
+  return X;
+}
+
+/// The files in a folder under the one that an environment variable names, if it is set.
+std::set<std::filesystem::path> files_under(const char* variable, const char* folder) {
+  const char* root = std::getenv(variable);
+  if (root == nullptr) return {};
+  return {std::filesystem::directory_iterator(std::filesystem::path(root) / folder), {}};
+}
+
+/// The error of an SVD of X, or of X less its means.
+template <class T>
+double error_of(Context<Host>& ctx, const RowMajor<T>& X, bool center, const Svd<T, Host>& f) {
   const auto E = unfilled<T>(X.extent(0), X.extent(1));
-  const auto V = unfilled<T>(f.cols(), f.rank());
   const auto e = detail::output<T, Host>(E);
   Kokkos::deep_copy(E, X);
   if (center) {
     const auto mean = centered(ctx, X).mean();
-    backend.kernels<T>().add(-1, {mean.data(), f.rows(), f.cols(), 0, 1}, e);
+    ctx.backend().kernels<T>().add(-1, {mean.data(), f.rows(), f.cols(), 0, 1}, e);
   }
-  const double whole = detail::sum_squares(backend, e, 1);
-  Kokkos::deep_copy(V, f.v());
-  const auto right = detail::output<T, Host>(V).transposed();
-  backend.kernels<T>().scale_rows(detail::input<T, Host>(f.s()), right);
-  detail::subtract_product(backend, detail::input<T, Host>(f.u()), right, e);
-  return std::sqrt(detail::sum_squares(backend, e, 1) / whole);
+  return whole_residual(ctx, e, f);
 }
 
-template <class T, class Make, class Peer>
+template <class T>
+using Peer = std::vector<double> (*)(Context<Host>&, const RowMajor<T>&, bool center, Index rank);
+
+/// `exact` gives the true values, if the peer does not.
+template <class T, class Make>
 void add_work(Session& session, const std::string& name, const Make& make, bool center,
-              Target target, const Peer& peer, int rounds = 5) {
+              Target target, Peer<T> peer, int rounds = 5, Peer<T> exact = nullptr) {
   register_timed(session, "real/" + name, rounds, [=, &session](benchmark::State& state) {
     const RowMajor<T>& X = session.input(name, make);
     Context<Host> ctx;
@@ -142,16 +138,11 @@ void add_work(Session& session, const std::string& name, const Make& make, bool 
       return center ? svd(ctx, centered(ctx, X), target) : svd(ctx, X, target);
     };
     const auto f = ours();
-    const std::vector<double> values =
-        (target.kind == Target::Kind::rank ? by_covariance<T> : peer)(ctx, X, center, f.rank());
-    double worst = 0;
-    for (Index i = 0; i < f.rank(); ++i)
-      worst = std::max(worst, std::abs(f.s()(i) / values[i] - 1));
-    const double error = whole_residual(ctx, X, center, f);
-    const bool fixed = target.kind == Target::Kind::rank;
-    if (!f.converged() || !(fixed || error <= target.tolerance))
+    const double worst = values_error(f, (exact ? exact : peer)(ctx, X, center, f.rank()));
+    const double error = error_of(ctx, X, center, f);
+    if (!f.converged() || !(target.kind == Target::Kind::rank || error <= target.tolerance))
       return session.fail(state, "the true error misses the tolerance");
-    if (!(worst <= (fixed ? 1e-3 : 1e-2)))
+    if (!(worst <= allowed_values_error(target)))
       return session.fail(state, "a singular value is too far off");
     std::vector<double> ratios;
     while (state.KeepRunning()) {
@@ -168,6 +159,16 @@ void add_work(Session& session, const std::string& name, const Make& make, bool 
   });
 }
 
+/// The rank at these tolerances is a good part of the size.
+template <class T>
+void add_small_file(Session& session, const std::filesystem::path& path) {
+  for (const char* tolerance : {"1e-2", "1e-8"}) {
+    add_work<T>(
+        session, path.stem().string() + "_" + tolerance, [path] { return from_file<T>(path); },
+        false, relative(std::stod(tolerance)), by_gesdd<T>);
+  }
+}
+
 }  // namespace
 
 void register_real_work(Session& session) {
@@ -181,11 +182,18 @@ void register_real_work(Session& session) {
     add_work<double>(session, "table_" + std::to_string(shape.second), make, true, most,
                      by_covariance<double>);
   }
-  // Its spectrum falls about as slowly as that of a transformer's weights.
-  const auto weights = [&session] { return power_law<float>(session, 3072, 768, 0.3); };
-  add_work<float>(session, "weights", weights, false, relative(0.3), by_covariance<float>, 9);
+  for (const auto& path : files_under("RANGEHOLDER_BENCH_DATA", "weights")) {
+    add_work<float>(
+        session, path.stem().string(), [path] { return from_file<float>(path); }, false,
+        relative(0.3), by_covariance<float>, 9);
+  }
+  for (const auto& path : files_under("RANGEHOLDER_TEST_DATA", "real")) {
+    const bool complex = cli::is_complex(cli::open_matrix(path)->header().type);
+    (complex ? add_small_file<Kokkos::complex<double>> : add_small_file<double>)(session, path);
+  }
   const auto slow = [&session] { return power_law<double>(session, 5000, 3500, 0.5); };
-  add_work<double>(session, "power_law", slow, false, rank(80), by_randomized<double>);
+  add_work<double>(session, "power_law", slow, false, rank(80), by_randomized<double>, 5,
+                   by_covariance<double>);
   for (const Index n : {10, 30, 100, 300, 1000}) {
     const auto make = [&session, n] { return power_law<double>(session, n, n, 1); };
     const int rounds = n < 300 ? 51 : 5;

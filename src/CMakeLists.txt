@@ -3,6 +3,7 @@ configure_file(../include/rangeholder/config.hpp.in
 
 # These know nothing of Kokkos, and are slow unless fully optimised.
 add_library(rangeholder_host_loops OBJECT backend/kernels/host_loops.cpp
+                                          backend/kernels/short_product.cpp
                                           backend/kernels/vector_products.cpp)
 set_target_properties(rangeholder_host_loops PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
 target_compile_features(rangeholder_host_loops PRIVATE cxx_std_17)

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <rangeholder/errors.hpp>
 #include <string>
 #include <vector>
@@ -126,10 +127,29 @@ RANGEHOLDER_BIND_HEEVD(double, dsyevd_, zheevd_)
 #undef RANGEHOLDER_BIND_HEEVD
 // NOLINTEND(readability-identifier-naming)
 
+/// Work areas. They are not initialised, so the pages that LAPACK never touches take no memory.
 template <class Scalar>
-struct SvdWork {
-  std::vector<Scalar> scalars;
-  std::vector<int> integers;
+class SvdWork {
+ public:
+  Scalar* scalars(std::size_t count) {
+    if (count > capacity_) {
+      scalars_.reset();
+      capacity_ = 0;
+      scalars_.reset(new Word[count * sizeof(Scalar) / sizeof(Word) + 1]);
+      capacity_ = count;
+    }
+    return reinterpret_cast<Scalar*>(scalars_.get());
+  }
+  int* integers(std::size_t count) {
+    integers_.resize(count);
+    return integers_.data();
+  }
+
+ private:
+  struct alignas(16) Word {};
+  std::unique_ptr<Word[]> scalars_;  // NOLINT(modernize-avoid-c-arrays)
+  std::size_t capacity_ = 0;
+  std::vector<int> integers_;
 };
 
 /// LAPACK's blocked routines want this much room for each row and column.
@@ -148,18 +168,17 @@ void gesdd(char job, int m, int n, Scalar* A, int lda, Real* S, Scalar* U, int l
                       " is over what 32-bit LAPACK can index");
   const auto size = static_cast<int>(wanted);
   const std::int64_t reals = real ? 0 : 5 * square + 2 * k * std::max(m, n) + 8 * k;
-  work.scalars.resize(size + reals / 2 + 1);
-  work.integers.resize(8 * k);
+  Scalar* const scalars = work.scalars(size + reals / 2 + 1);
   int info = 0;
   const FullTeams full;
   const auto call = [&](auto... more) {
-    gesdd_routine(Scalar())(&job, &m, &n, A, &lda, S, U, &ldu, Vh, &ldvh, work.scalars.data(),
-                            &size, more..., work.integers.data(), &info, 1);
+    gesdd_routine(Scalar())(&job, &m, &n, A, &lda, S, U, &ldu, Vh, &ldvh, scalars, &size, more...,
+                            work.integers(8 * k), &info, 1);
   };
   if constexpr (real) {
     call();
   } else {
-    call(reinterpret_cast<Real*>(work.scalars.data() + size));
+    call(reinterpret_cast<Real*>(scalars + size));
   }
   check_info("gesdd", info);
 }
@@ -174,18 +193,17 @@ void heevd(int n, Scalar* A, Real* values, SvdWork<Scalar>& work) {
                       " is over what 32-bit LAPACK can index");
   const auto size = static_cast<int>(wanted);
   const int integers = 5 * n + 3;
-  work.scalars.resize(real ? wanted : wanted + wanted / 2);
-  work.integers.resize(integers);
+  Scalar* const scalars = work.scalars(real ? wanted : wanted + wanted / 2);
   int info = 0;
   const FullTeams full;
   const auto call = [&](auto... more) {
-    heevd_routine(Scalar())("V", "U", &n, A, &n, values, work.scalars.data(), &size, more...,
-                            work.integers.data(), &integers, &info, 1, 1);
+    heevd_routine(Scalar())("V", "U", &n, A, &n, values, scalars, &size, more...,
+                            work.integers(integers), &integers, &info, 1, 1);
   };
   if constexpr (real) {
     call();
   } else {
-    call(reinterpret_cast<Real*>(work.scalars.data() + size), &size);
+    call(reinterpret_cast<Real*>(scalars + size), &size);
   }
   check_info("heevd", info);
 }

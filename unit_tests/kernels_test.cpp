@@ -1,5 +1,8 @@
+#include <numeric>
+
 #include "accuracy/rounding_model.hpp"
 #include "backend/kernels/random.hpp"
+#include "backend/kernels/sparse_matrix.hpp"
 #include "backend/kernels/sparse_sketch.hpp"
 #include "dense/norms.hpp"
 #include "support/typed.hpp"
@@ -32,6 +35,22 @@ TEST(Random, TheProbeFactorsFailLessThanOnceInTenBillion) {
     EXPECT_LT(failure(degrees, detail::probe_factor(degrees)), 1e-10) << degrees;
     EXPECT_GT(failure(degrees, 0.98 * detail::probe_factor(degrees)), 1e-10) << degrees;
   }
+}
+
+// A GPU runs this form of the product.
+TYPED_TEST(Kernels, TheSparseProductByEntriesAddsLongRows) {
+  constexpr Index n = 300;
+  std::vector<std::int32_t> columns(n + 1, 7);
+  std::iota(columns.begin(), columns.end() - 1, 0);
+  const std::vector<Index> offsets{0, n, n, n + 1};
+  const std::vector<double> values(n + 1, 2);
+  std::vector<double> packed(2 * n);
+  std::iota(packed.begin(), packed.end(), 0);
+  std::vector<double> product(6);
+  detail::kernel::multiply_by_entries<detail::Threads, double>(
+      {}, {3, n, n + 1, {offsets.data(), 8}, {columns.data(), 4}, values.data()},
+      detail::Ref<double>(packed.data(), 2, n), {product.data(), 3, 2});
+  EXPECT_THAT(product, testing::ElementsAre(2 * n * (n - 1), 0, 28, 2 * n * n, 0, 30));
 }
 
 TYPED_TEST(Kernels, GaussianEntriesDependOnTheirPositionAlone) {

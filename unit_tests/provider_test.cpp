@@ -62,6 +62,28 @@ TYPED_TEST(Providers, GemmTakesEveryOperationAndLeadingDimension) {
   }
 }
 
+TYPED_TEST(Providers, AProductOfEightRowsIsRightInEveryWidthOfVector) {
+  auto& provider = this->ctx.backend().template provider<typename TestFixture::Scalar>();
+  for (const int bytes : {16, 32, 64}) {
+    tpl::widest_vector_allowed = bytes;
+    for (const auto& [n, k] : {std::array<Index, 2>{1, 1}, {23, 300}, {601, 29}}) {
+      const Dense A = this->random.gaussian(8, k);
+      const Dense B = this->random.gaussian(k, n);
+      const Dense C = this->random.gaussian(8, n);
+      const auto a = this->upload(A);
+      for (const Op op : {Op::none, Op::transpose}) {
+        const Padded<TestFixture> b(stored_for(op, B));
+        const Padded<TestFixture> sum(C);
+        provider.gemm({Op::none, op, -1, this->ref(a), b.ref}, 1, sum.ref);
+        EXPECT_TRUE(close(sum.contents(), C - A * B, 20 * this->eps));
+        const Padded<TestFixture> product(Dense(8, n, NAN));
+        provider.gemm({Op::none, op, 1, this->ref(a), b.ref}, 0, product.ref);
+        EXPECT_TRUE(close(product.contents(), A * B, 20 * this->eps));
+      }
+    }
+  }
+}
+
 TYPED_TEST(Providers, APanelGivesReflectorsAndTheirTriangularFactor) {
   auto& provider = this->ctx.backend().template provider<typename TestFixture::Scalar>();
   const Dense G = this->random.gaussian(50, 3);

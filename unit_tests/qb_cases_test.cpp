@@ -182,14 +182,12 @@ TYPED_TEST(QbCases, TheMethodFollowsTheShapeAndTheRank) {
   EXPECT_EQ(method_for(this->random.decay(200, 150), Method::deflating), Method::deflating);
   EXPECT_EQ(method_for(this->random.gaussian(200, 150)), Method::deflating);
   EXPECT_EQ(method_for(this->random.decay(200, 40)), Method::deflating);
-  EXPECT_EQ(method_for(this->random.decay(2000, 40)), Method::direct);
-  EXPECT_EQ(method_for(this->random.decay(40, 2000)), Method::direct);
+  EXPECT_EQ(method_for(this->random.decay(2000, 40)), Method::gram);
+  EXPECT_EQ(method_for(this->random.decay(40, 2000)), Method::gram);
 
   Options direct;
   direct.method = Method::direct;
   const auto A = this->upload(identity(5));
-  EXPECT_THAT([&] { svd(this->ctx, A, relative(0.1, Norm::spectral), direct); },
-              throws<Unsupported>("method is direct"));
   EXPECT_THAT([&] { qb_in_place(this->ctx, A, rank(2), direct); }, throws<Unsupported>("direct"));
 }
 

@@ -17,8 +17,10 @@ TYPED_TEST(QbProperty, ThePromiseHoldsForEveryCallFormAndNorm) {
     if (p.target.kind == Target::Kind::relative && generator.integer(0, 3) == 0)
       p.target.norm = Norm::spectral;
     if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
+    if (generator.integer(0, 7) == 0) p.options.residual_tolerance = std::sqrt(this->eps);
+    const Form last_direct = call == Call::svd ? Form::sparse : Form::by_rows;
     p.options.method =
-        random_method(generator, form <= Form::by_rows, form <= Form::with_norm, p.target);
+        random_method(generator, form <= last_direct, form <= Form::with_norm, p.target);
     // These two are not made for tight tolerances, and may then end in rounding_limit.
     const bool squares = p.options.method == Method::gram || p.options.method == Method::krylov;
     SCOPED_TRACE(testing::Message()
@@ -27,7 +29,8 @@ TYPED_TEST(QbProperty, ThePromiseHoldsForEveryCallFormAndNorm) {
                  << (call == Call::qb ? ", qb" : ", svd")
                  << (p.target.norm == Norm::spectral ? ", spectral" : ""));
     const Outcome o = run_as(RANGEHOLDER_FIXTURE, call, form, p.A, p.target, p.options);
-    EXPECT_TRUE(p.must_converge && !squares ? good(o) : truthful(o));
+    EXPECT_TRUE(p.must_converge && !squares && !p.options.residual_tolerance ? good(o)
+                                                                             : truthful(o));
     EXPECT_LE(o.rank(), p.options.max_rank);
   }
 }

@@ -32,8 +32,9 @@ struct Trial {
     if (finder == Finder::direct) options.method = Method::direct;
     if (target.norm == Norm::frobenius && random.integer(0, 9) == 0)
       target = rank(random.integer(1, 12));
-    if (call == Call::svd)
-      options.method = random_method(random, is_view, form <= Form::sparse && !centered, target);
+    if (call == Call::svd || target.norm == Norm::spectral)
+      options.method =
+          random_method(random, form <= Form::sparse, form <= Form::sparse && !centered, target);
   }
 
   template <class Fixture>

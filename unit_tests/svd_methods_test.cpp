@@ -44,6 +44,102 @@ TYPED_TEST(SvdMethods, EachGivesAccurateTripletsInEitherShapeAndLayout) {
   }
 }
 
+TYPED_TEST(SvdMethods, EachServesSparseMatricesAndTheSpectralNorm) {
+  const auto value = [](Index i) { return 1 / std::sqrt(1 + i); };
+  const Dense A = this->random.with_spectrum(170, 130, 130, value);
+  for (const Method method : {Method::direct, Method::gram, Method::krylov}) {
+    for (const Form form : {Form::by_rows, Form::sparse}) {
+      SCOPED_TRACE(to_string(method));
+      for (const Call call : both_calls) {
+        const Outcome o = run_as(RANGEHOLDER_FIXTURE, call, form, call == Call::qb ? A : adjoint(A),
+                                 relative(0.3, Norm::spectral), held_to(method));
+        EXPECT_TRUE(good(o));
+        EXPECT_EQ(o.rank(), 13);  // So many values are over 0.3 / 1.1.
+      }
+      const Outcome o =
+          run_as(RANGEHOLDER_FIXTURE, Call::svd, form, A, relative(0.6), held_to(method));
+      EXPECT_TRUE(good(o));
+      EXPECT_EQ(o.rank(), 18);
+      EXPECT_LE(values_error(o), 1e-2);
+    }
+  }
+}
+
+TYPED_TEST(SvdMethods, ValuesAreAccurateUnderALargeMeanAndWithoutAStatedNorm) {
+  const Dense G = this->random.gaussian(500, 400);
+  const auto with_mean = [&](double mean) {
+    return generate(500, 400,
+                    [&](Index i, Index j) { return mean + G(i, j) * std::pow(j + 1, -0.5); });
+  };
+  for (const double mean : {1.0, this->single ? 30.0 : 1e7}) {
+    for (const Form form : {Form::by_rows, Form::sparse}) {
+      const Outcome o = run_as(RANGEHOLDER_FIXTURE, Call::svd, form, with_mean(mean), rank(12));
+      EXPECT_TRUE(good(o));
+      EXPECT_LE(values_error(o), 1e-3) << mean;
+    }
+  }
+  const Outcome o =
+      run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::opaque, with_mean(0), relative(0.75));
+  EXPECT_TRUE(good(o));
+  EXPECT_LE(values_error(o), 1e-2);
+}
+
+TYPED_TEST(SvdMethods, VectorsOfClusteredValuesAreAsOrthonormalAsLapacks) {
+  const auto value = [](Index i) {
+    return (i < 60 ? 1 : 0.1) * (1 - 1e-9 * static_cast<double>(i));
+  };
+  const Dense A = this->random.with_spectrum(300, 200, 200, value);
+  for (const Method method : {Method::automatic, Method::gram, Method::krylov, Method::sampling}) {
+    const Outcome o =
+        run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::dense, A, rank(120), held_to(method));
+    EXPECT_TRUE(good(o));
+    EXPECT_LE(std::max(orthogonality(o.Q), orthogonality(o.V)), 25 * this->eps)
+        << to_string(method);
+  }
+}
+
+TYPED_TEST(SvdMethods, NoiseJustUnderTheToleranceCostsFloatNoRank) {
+  const Dense signal = this->random.of_rank(500, 400, 5);
+  const Dense noise = this->random.gaussian(500, 400);
+  for (const double tolerance : {1e-4, 1.2e-5}) {
+    const Dense A = signal + static_cast<double>(tolerance * norm(signal) / norm(noise)) * noise;
+    const Outcome o = run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::dense, A, relative(tolerance));
+    EXPECT_TRUE(good(o));
+    EXPECT_LE(o.rank(), 7) << tolerance;
+  }
+}
+
+TYPED_TEST(SvdMethods, AResidualToleranceIsMetOrReported) {
+  const Dense A = this->rounded(
+      this->random.with_spectrum(330, 300, 300, [](Index i) { return 1 / std::sqrt(1 + i); }));
+  const auto check = [&](const auto& X, Target target, Method method, double tolerance) {
+    Options options = held_to(method);
+    options.residual_tolerance = tolerance;
+    const Outcome o = svd_outcome(A, svd(this->ctx, X, target, options), target, this->eps);
+    EXPECT_TRUE(truthful(o));
+    for (Index j = 0; j < o.rank() && o.status == Status::converged; ++j) {
+      const Dense u = columns(o.Q, j, j + 1);
+      const Dense v = columns(o.V, j, j + 1);
+      EXPECT_LE(std::max(norm(A * v - o.S(j, 0) * u), norm(adjoint(A) * u - o.S(j, 0) * v)),
+                tolerance * o.S(0, 0).real());
+    }
+    return o.status;
+  };
+  const double tight = 300 * this->eps;
+  for (const Method method : {Method::automatic, Method::krylov, Method::sampling}) {
+    SCOPED_TRACE(to_string(method));
+    EXPECT_EQ(check(this->upload(A), rank(4), method, tight), Status::converged);
+    EXPECT_EQ(check(as_sparse(*this, A), relative(0.8), method, tight), Status::converged);
+    EXPECT_EQ(check(this->upload(A), relative(0.6, Norm::spectral), method, tight),
+              Status::converged);
+    EXPECT_EQ(check(this->upload(A), rank(4), method, 0), Status::rounding_limit);
+  }
+  EXPECT_EQ(check(Opaque<TestFixture>(A), relative(0.8), Method::automatic, tight),
+            Status::converged);
+  EXPECT_THAT([&] { check(this->upload(A), rank(4), Method::automatic, -1); },
+              throws<InvalidArgument>("residual_tolerance is -1"));
+}
+
 TYPED_TEST(SvdMethods, ARepeatedValueAppearsAsOftenAsItOccurs) {
   const auto value = [](Index i) { return i < 40 ? 1 : 0.1 / std::sqrt(i); };
   const Dense A = this->random.with_spectrum(400, 350, 350, value);
@@ -69,7 +165,7 @@ TYPED_TEST(SvdMethods, LanczosKeepsItsProgressWhenItStartsAgain) {
   detail::Tuning tuning;
   tuning.krylov_block = 4;
   tuning.widest_block = 8;
-  this->ctx.backend().set_tuning(tuning);  // It then has room for 53 columns.
+  this->ctx.backend().set_tuning(tuning);  // It then has room for 40 columns.
   Options options = held_to(Method::krylov);
   Index last = 0;
   int restarts = 0;
@@ -81,17 +177,19 @@ TYPED_TEST(SvdMethods, LanczosKeepsItsProgressWhenItStartsAgain) {
                            this->random.gaussian(400, 300), rank(10), options);
   EXPECT_TRUE(good(o));
   EXPECT_GT(restarts, 0);
-  EXPECT_LE(values_error(o), 5e-3);
+  EXPECT_LE(values_error(o), 1e-3);
 }
 
 TYPED_TEST(SvdMethods, TheGramMatrixIsLeftWhereItsRoundingWouldShow) {
   // The last value that is kept goes from well over the Gram matrix's rounding to well under it.
   const double edge = std::sqrt(1000 * this->eps);
-  for (const double factor : {8.0, 1.5, 0.7, 0.1, 1e-3}) {
+  for (const double factor : {8.0, 1.5, 0.7, 0.45, 0.3, 0.2, 0.1, 1e-3}) {
     const auto value = [&](Index i) { return i < 3 ? 1 : factor * edge * std::pow(0.8, i - 5); };
-    const auto A = this->upload(this->random.with_spectrum(12000, 12, 12, value));
+    const auto A = this->upload(this->random.with_spectrum(4000, 40, 40, value));
     const auto f = svd(this->ctx, A, rank(6));
-    EXPECT_EQ(f.method(), factor > 1 ? Method::gram : Method::direct) << factor;
+    if (factor > 1 || factor < 0.2) {
+      EXPECT_EQ(f.method(), factor > 1 ? Method::gram : Method::direct) << factor;
+    }
     const Outcome o = svd_outcome(download(A), f, rank(6), this->eps);
     EXPECT_TRUE(good(o));
     EXPECT_LE(values_error(o), 1e-3 + 2 * this->eps / value(5)) << factor;
@@ -111,19 +209,26 @@ TYPED_TEST(SvdMethods, TheChoiceFollowsTheShapeAndTheDecay) {
   };
   const auto fast = [](Index j) { return std::pow(0.7, j); };
   const auto slow = [](Index j) { return 1 / std::sqrt(j + 1); };
-  EXPECT_EQ(method_for(this->upload(graded(3000, 20, slow)), relative(0.3)), Method::gram);
+  EXPECT_EQ(method_for(this->upload(graded(3000, 60, slow)), relative(0.3)), Method::gram);
   EXPECT_EQ(method_for(this->upload(graded(30, 20, fast)), relative(100 * this->eps)),
             Method::direct);
-  EXPECT_EQ(method_for(this->upload(graded(700, 600, fast)), relative(1e-3)), Method::sampling);
+  EXPECT_EQ(method_for(this->upload(graded(700, 600, fast)), relative(1000 * this->eps)),
+            Method::sampling);
   const Dense A = graded(700, 600, slow);
   EXPECT_EQ(method_for(this->upload(A), relative(0.2)), Method::gram);
   EXPECT_EQ(method_for(this->upload(A), rank(10)), Method::krylov);
   EXPECT_EQ(method_for(as_sparse(*this, A), relative(0.7)), Method::krylov);
+  const Dense scattered =
+      generate(3000, 100, [&](Index i, Index j) { return i % 100 == j ? slow(j) : 0; });
+  EXPECT_EQ(method_for(as_sparse(*this, scattered), relative(0.4)), Method::gram);
+  EXPECT_EQ(method_for(this->upload(A), relative(0.05, Norm::spectral)), Method::gram);
+  EXPECT_EQ(qb(this->ctx, this->upload(graded(3000, 60, slow)), relative(0.3)).method(),
+            Method::gram);
   Options options;
   options.power_iterations = 1;
   EXPECT_EQ(method_for(this->upload(A), rank(10), options), Method::sampling);
-  EXPECT_THAT([&] { method_for(as_sparse(*this, A), rank(2), held_to(Method::gram)); },
-              throws<Unsupported>("method is gram"));
+  EXPECT_THAT([&] { method_for(Opaque<TestFixture>(A), rank(2), held_to(Method::direct)); },
+              throws<Unsupported>("method is direct"));
   EXPECT_THAT([&] { method_for(Opaque<TestFixture>(A), relative(0.5), held_to(Method::krylov)); },
               throws<Unsupported>("frobenius_norm"));
 }

@@ -28,8 +28,9 @@ constexpr std::array tuned_counts{
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
     &Tuning::runs_in_a_batch, &Tuning::rows_for_a_mean,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
-    &Tuning::krylov_block, &Tuning::krylov_depth_percent, &Tuning::krylov_extra_blocks,
-    &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor};
+    &Tuning::krylov_block,
+    &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor,
+    &Tuning::most_rounds, &Tuning::idle_rounds, &Tuning::panel_rows, &Tuning::column_major_panel_rows};
 constexpr std::array tuned_factors{
     &Tuning::tightest_sampling, &Tuning::rounding_guess, &Tuning::slacks_to_subtract,
     &Tuning::bound_margin, &Tuning::subtraction_margin, &Tuning::plateau_fall,
@@ -37,10 +38,14 @@ constexpr std::array tuned_factors{
     &Tuning::exact_precision, &Tuning::probed_precision, &Tuning::clear_miss, &Tuning::clear_hit,
     &Tuning::within_reach, &Tuning::fast_decay,
     &Tuning::loose_bound, &Tuning::tightest_gram, &Tuning::slacks_for_krylov,
-    &Tuning::forecast_payoff, &Tuning::eigh_cost, &Tuning::svd_cost, &Tuning::qr_cost,
+    &Tuning::forecast_payoff, &Tuning::eigh_cost, &Tuning::qr_cost,
     &Tuning::basis_cost, &Tuning::narrow_cost, &Tuning::operator_cost, &Tuning::slow_rounds,
     &Tuning::fixed_rank_change, &Tuning::tolerance_change, &Tuning::cluster_width,
-    &Tuning::gram_overhead};
+    &Tuning::fixed_rank_residual, &Tuning::tolerance_residual,
+    &Tuning::equal_values, &Tuning::sparse_cost, &Tuning::spectral_columns,
+    &Tuning::gram_rounding, &Tuning::share_at_risk, &Tuning::call_cost, &Tuning::pass_cost,
+    &Tuning::eigh_latency, &Tuning::column_cost, &Tuning::looks, &Tuning::steep,
+    &Tuning::flattest, &Tuning::krylov_depth, &Tuning::gram_calls, &Tuning::sunk_eigh};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

@@ -14,10 +14,10 @@ enum class Status {
 /// How the factors are found. It affects time, memory and rank, never the error guarantee.
 enum class Method {
   automatic,  ///< Whichever suits the matrix and the target.
-  direct,     ///< From the SVD of a dense matrix's triangular factor, with no random samples.
+  direct,     ///< From the SVD of A's triangular factor, with no random samples.
   sampling,   ///< From products of A with random columns. A is only read.
   deflating,  ///< As `sampling`, but each block is subtracted from a dense A or from a copy.
-  gram,       ///< From the eigenvectors of a dense matrix's A^H A or A A^H, whichever is smaller.
+  gram,       ///< From the eigenvectors of A^H A or A A^H, whichever is smaller.
   krylov,     ///< By block Lanczos, which suits a spectrum that falls slowly.
 };
 

@@ -6,7 +6,10 @@ namespace {
 Status status_of(const Goal& goal, Index full_rank, const Evidence& evidence, Stop stop) {
   const bool has_fixed_rank =
       goal.fixed_rank() && evidence.rank == std::min(goal.target.rank, full_rank);
-  if (has_fixed_rank || goal.is_met_by(evidence)) return Status::converged;
+  if (has_fixed_rank || goal.is_met_by(evidence)) {
+    if (!evidence.rough) return Status::converged;
+    return stop == Stop::caller ? Status::stopped : Status::rounding_limit;
+  }
   if (goal.is_met_by({evidence.rank, evidence.error, evidence.unit})) {
     return Status::rounding_limit;  // Only the loss to underflow spoiled it.
   }

@@ -21,8 +21,9 @@ enum class Stop {
 struct Evidence {
   Index rank = 0;
   Interval error{};
-  double unit = 1;  ///< A lower bound on the norm that a relative target is relative to.
-  double loss = 0;  ///< What underflow adds when the factors are scaled back.
+  double unit = 1;     ///< A lower bound on the norm that a relative target is relative to.
+  double loss = 0;     ///< What underflow adds when the factors are scaled back.
+  bool rough = false;  ///< Whether a residual is over Options::residual_tolerance.
 
   double relative(double x) const { return unit > no_unit ? x / unit : HUGE_VAL; }
 };

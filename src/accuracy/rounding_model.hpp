@@ -20,6 +20,7 @@ constexpr Index longest_plain_sum = 1024;      // It costs about 2% of a product
 constexpr Index short_plain_sum = 256;         // This serves wherever shorter runs cost nothing.
 constexpr Index wide_gpu_plain_sum = 4096;     // Adding up runs costs a GPU more.
 constexpr Index longest_dot_product = 131072;  // Our own loop adds short runs in double.
+constexpr Index longest_short_product = 4096;  // Its runs and their sum have 300 terms at most.
 constexpr Index plain_sum_bytes = 8192;  // Its runs are this long, and shared among the lanes.
 constexpr Index sparse_plain_sum = 128;  // A sparse row has no vector lanes to share its sum.
 constexpr Index plain_squares = 16;      // A norm must be right to a few ulps of a double.
@@ -55,12 +56,8 @@ int safe_shift(Magnitude norm) {
 template <class Real>
 int shift_for_squares(Magnitude norm) {
   constexpr int range = std::numeric_limits<Real>::max_exponent;
-  return norm.exponent >= range / 2 - 1 || norm.exponent < -range / 8 ? norm.exponent : 0;
+  return norm.exponent > range / 4 || norm.exponent < -range / 8 ? norm.exponent : 0;
 }
-
-/// A Gram matrix rounds by a few eps of its largest eigenvalue. One that is this many eps of the
-/// largest therefore gives a singular value to within 0.1%.
-constexpr double gram_margin = 1000;
 
 /// What is known of an error: the truth lies from `low` to `high`, and `value` is the best guess.
 struct Interval {
@@ -183,6 +180,7 @@ struct Rounding {
   bool norm_is_known = true;  ///< If not, the norm is an estimate from a survey.
   double norm_doubt = 1;      ///< How many times the usual rounding the norm's square carries.
   double product_noise = 0;   ///< What rounding does to an operator's products, beyond the usual.
+  double adjoint_gap = 0;     ///< How far the survey found its two products from being adjoints.
 
   /// An error of this size is rounding, which more rank cannot remove.
   double noise_level() const { return 8 * eps + 2 * product_noise; }
@@ -190,6 +188,8 @@ struct Rounding {
   double spectral_noise() const { return 4 * eps + product_noise; }
   /// The rounding of a residual that is computed entry by entry, or through products.
   double of_residual(bool dense) const { return (dense ? 2 : 4) * eps + product_noise; }
+  /// The same for a dense matrix of floats, whose residual is computed in double.
+  double of_residual_in_double() const { return eps / 1024 + product_noise; }
   /// What long sums that round badly can add to the error of Q B.
   double of_projection() const { return 20 * std::sqrt(rows) * eps + product_noise; }
   /// The same for an SVD, whose QR of B sums along the rows too.
@@ -220,13 +220,20 @@ struct Rounding {
   double subtraction_slack() const {
     return usual_slack(rows, eps) * norm_doubt + 2 * product_noise;
   }
-  /// The same for |X|^2 - |X V|^2, where the sums run along the short side. It allows for equal
-  /// terms that are added from end to end, since no probe checks it, and for V's own rounding.
-  double short_side_slack() const {
-    const Index n = std::min(rows, cols);
-    const auto terms = static_cast<double>(std::min(n, wide_gpu_plain_sum) + runs_in_a_level);
-    return terms / 2 * eps + 2 * usual_slack(n, eps) + 2 * product_noise;
+  /// What a sum of equal terms loses, as a share, if each run of them is added from end to end.
+  double of_runs(Index terms) const {
+    return static_cast<double>(std::min(terms, wide_gpu_plain_sum) + runs_in_a_level) / 2 * eps;
   }
+  /// The slack of |X|^2 - |X V|^2, where the sums run along the short side. No probe checks it, so
+  /// it allows for the worst sums, and for V's own rounding. A user's operator may take no runs.
+  double short_side_slack(bool dense, bool own_sums) const {
+    const Index n = std::min(rows, cols);
+    const double sums = of_runs(n) + (own_sums ? 0 : static_cast<double>(n) / 2 * eps);
+    const double of_operator = dense ? 0 : subtraction_slack() + allowance_for(adjoint_gap);
+    return sums + 2 * usual_slack(n, eps) + 2 * product_noise + of_operator;
+  }
+  /// How far an eigenvalue of a dense matrix's Gram matrix may be from its singular value's square.
+  double gram_slack() const { return of_runs(std::max(rows, cols)) + 2 * of_svd(); }
   /// What orthonormalising X V, and storing the values, can add to an error.
   double of_short_side() const { return (8 + 4 * std::sqrt(std::min(rows, cols))) * eps; }
   /// Whether Cholesky's QR is accurate, given the squares on and off R's diagonal in each column.

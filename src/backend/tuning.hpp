@@ -20,29 +20,48 @@ struct Tuning {
   double rounding_guess = 40;  // Deflating expects this many eps of rounding until it has measured.
   double tightest_gram = 800;  // The Gram matrix is tried if tolerance^2 >= this * eps.
   double slacks_for_krylov = 50;  // Lanczos is tried if tolerance^2 >= this * subtraction_slack().
+  double sunk_eigh = 4;  // Once the eigenvalues are paid for, values this much smaller get a try.
+  double gram_rounding = 0.2;  // An eigenvalue of it is off by about this many eps of the largest.
   Index rows_for_a_forecast = 128;  // The spectrum of this many rows forecasts that of A,
-  double forecast_payoff = 40;      // if the call is likely to cost this many times as much.
+  double forecast_payoff = 10;      // if the call is sure to cost this many times as much.
+  double share_at_risk = 0.33;  // Finding out the spectrum may waste this share of `gram`'s time,
+  // and half of this share of `direct`'s.
 
-  // The costs of the ways to an SVD, in operations at the speed of a large product.
-  double eigh_cost = 13;        // An eigenproblem takes this times n^3.
-  double gram_overhead = 3e6;   // The Gram method makes more calls, which take this much.
-  double svd_cost = 35;         // An SVD takes this times n^3.
-  double qr_cost = 5;           // A QR factorisation takes this times m n^2.
-  double basis_cost = 8;        // Bases of k columns take this times (m + n) k^2.
-  double narrow_cost = 1.4;     // Products with Lanczos's narrow blocks are this many times slower.
-  double operator_cost = 1000;  // An operator's two products take this times m + n for a column.
-  double slow_rounds = 4;       // Subspace iteration takes this many rounds on a slow spectrum.
+  // The costs of the ways to an SVD, in operations at the speed of a large product. They are fitted
+  // to the benchmark's sweep.
+  double call_cost = 2e6;       // The many small steps of a call take this.
+  double gram_calls = 2.5;      // Those of `gram` and `sampling` take this many times as long.
+  double pass_cost = 150;       // A method's passes over memory take this for an entry.
+  double eigh_cost = 4;         // An eigenproblem takes this times n^3,
+  double eigh_latency = 5500;   // and this times n^2.
+  double qr_cost = 2.5;         // A QR factorisation takes this times m n^2.
+  double basis_cost = 10;       // A basis of k columns takes this times k^2 for each row,
+  double column_cost = 1000;    // and this times k if it is built in narrow steps.
+  double looks = 1.7;           // All of Lanczos's eigenproblems take this times the last.
+  double narrow_cost = 0.8;     // Its products take this many times as long as wide ones.
+  double sparse_cost = 15;      // A sparse matrix's two products take this for an entry and column.
+  double operator_cost = 1000;  // An operator's take this times m + n for a column.
+  double spectral_columns = 200;  // A check in the spectral norm takes about this many columns.
+  double steep = 16;        // One round of samples will do if s_i^2 falls as i to minus this power.
+  double slow_rounds = 10;  // Otherwise it takes this over that power more rounds.
+  double flattest = 0.1;    // A spectrum that falls more slowly than this power costs no more.
 
   // Block Lanczos.
-  Index krylov_block = 16;  // Narrower blocks need fewer columns, but multiply more slowly.
-  Index krylov_depth_percent = 250;  // It is expected to need this part of k in columns,
-  Index krylov_extra_blocks = 6;     // and this many blocks more.
-  Index krylov_room_factor = 4;      // It starts again at this times k, or times the widest block,
-  Index most_restarts = 20;          // and at most this often.
-  Index look_divisor = 10;  // It looks at its values each time that it has grown by 1 / this.
-  double fixed_rank_change = 1e-3;  // It ends when no value has risen by more than this share,
-  double tolerance_change = 6e-3;   // or by this one if the target is a tolerance.
-  double cluster_width = 0.01;  // Values within this share of each other may be one repeated value.
+  Index krylov_block = 8;        // Narrower blocks need fewer columns, but multiply more slowly.
+  double krylov_depth = 1.5;     // It needs k more columns, times this over the root of that power.
+  Index krylov_room_factor = 4;  // It starts again at this times k, or times the widest block,
+  Index most_restarts = 100;     // and at most this often.
+  Index look_divisor = 10;       // It looks at its values each time that it has grown by 1 / this.
+  double fixed_rank_residual = 0.004;  // It ends when each residual is this share of its value,
+  double tolerance_residual = 0.012;   // or this one if the target is a tolerance.
+  double cluster_width = 0.01;  // Values this close, before a gap, may be one repeated value,
+  double equal_values = 2e-4;   // and so may values this close anywhere.
+
+  // The accuracy of singular values.
+  double fixed_rank_change = 1e-3;  // They should be within this share of the truth,
+  double tolerance_change = 6e-3;   // or this one if the target is a tolerance.
+  Index most_rounds = 30;           // Subspace iteration takes up to this many rounds for that.
+  Index idle_rounds = 10;  // Residuals that have not fallen in this many rounds are only rounding.
 
   // The widths of blocks.
   Index widest_block = 128;        // Products reach their peak at this width.
@@ -101,13 +120,15 @@ struct Tuning {
   Index widening_divisor = 8;      // A subspace too narrow for that goal gets k / this to spare.
 
   // Tiles, and sums in runs.
-  Index tile_entries = 1 << 18;    // A product on a tile of this size runs at full speed.
-  Index panel_entries = 1 << 16;   // A panel is read many times, so it must fit a nearer cache.
-  Index worker_entries = 1 << 16;  // A worker is worth waking for this many entries,
-  Index worker_rows = 64;          // and for this many rows of a product.
-  Index partial_sums = 1 << 22;    // The temporaries of a long product hold this many entries.
-  Index runs_in_a_batch = 1;       // One call of the provider takes this many runs.
-  Index rows_for_a_mean = 256;     // This many rows give the first guess at a column's mean.
+  Index tile_entries = 1 << 18;   // A product on a tile of this size runs at full speed.
+  Index panel_entries = 1 << 16;  // A panel is read many times, so it must fit a nearer cache.
+  Index panel_rows = 24;          // Two products share a panel of a multiple of this many rows,
+  Index column_major_panel_rows = 384;  // or of this many where its columns are contiguous.
+  Index worker_entries = 1 << 16;       // A worker is worth waking for this many entries,
+  Index worker_rows = 64;               // and for this many rows of a product.
+  Index partial_sums = 1 << 22;         // The temporaries of a long product hold this many entries.
+  Index runs_in_a_batch = 1;            // One call of the provider takes this many runs.
+  Index rows_for_a_mean = 256;          // This many rows give the first guess at a column's mean.
 
   Index oversampled(Index k) const {
     return k + std::max(k / oversampling_divisor, least_oversampling);
@@ -118,6 +139,8 @@ struct Tuning {
 inline Tuning gpu_tuning() {
   Tuning tuning;
   tuning.widest_block = 256;
+  tuning.krylov_block = 16;
+  tuning.narrow_cost = 1.4;
   tuning.sketch_cost = 128;
   tuning.row_major_sketch_cost = 512;
   tuning.sparse_probes = false;
@@ -138,10 +161,12 @@ constexpr Index thin_side = 16;            // Our own loops beat BLAS on a facto
 constexpr Index thin_other_side = 256;     // if the other has no more columns than this,
 constexpr Index few_dots_side = 32;        // and on long products with a result of this side.
 constexpr Index tiny_product = 256;        // A plain loop beats BLAS for so few multiplications.
-constexpr Index small_result = 1024;     // A product of so few entries takes short runs at no cost.
-constexpr Index wide_gpu_result = 64;    // From this side, short runs would cost a GPU too much.
-constexpr Index reflector_block = 128;   // A QR stores its reflectors in blocks of this width.
+constexpr Index small_result = 1024;    // A product of so few entries takes short runs at no cost.
+constexpr Index wide_gpu_result = 64;   // From this side, short runs would cost a GPU too much.
+constexpr Index reflector_block = 128;  // A QR stores its reflectors in blocks of this width.
+constexpr Index lanczos_block = 64;  // Lanczos joins every step to such a block, so it is narrower.
 constexpr Index stacked_triangles = 16;  // A level of a QR by tiles joins this many triangles.
+constexpr Index kept_work_side = 512;    // The work areas for larger matrices are freed after use.
 }  // namespace compiled
 
 }  // namespace rangeholder::detail

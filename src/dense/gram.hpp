@@ -34,7 +34,6 @@ void own_gram(Backend& backend, const DenseRef<Scalar>& X, int shift, Ref<Scalar
       tile = copy;
     }
     if (tile.rows() > run) return gemm_in_runs(backend, product_of(tile), 0, D);
-    kernels.zero(D);
     provider.herk(product_of(tile), D);
   });
   if (!by_columns && is_complex<Scalar>) kernels.conjugate(G, G);
@@ -48,16 +47,58 @@ Ref<Scalar> take_gram(Backend& backend, const DenseRef<Scalar>& X, int shift) {
   // The workers' own sums take no more room than their shares of X.
   const Index workers = std::clamp<Index>(own.rows() / n, 1, workers_for(backend, own));
   const auto G = backend.scratch().take<Scalar>(n, n);
-  const Scratch::Frame frame(backend.scratch());
-  const auto sums = backend.scratch().take<Scalar>(n, n * (workers - 1));
-  const auto sum_of = [&](Index w) { return w == 0 ? G : sums.col_range((w - 1) * n, w * n); };
-  share_range(backend, "rangeholder::gram", workers, own.rows(),
-              [&](Backend& alone, Index worker, Index first, Index last) {
-                own_gram(alone, own.row_range(first, last), shift, sum_of(worker));
-              });
-  for (Index w = 1; w < workers; ++w) backend.kernels<Scalar>().add(1, sum_of(w), G);
+  sum_over_workers(backend, "rangeholder::gram", workers, own.rows(), G,
+                   [&](Backend& alone, Index first, Index last, Ref<Scalar> sum) {
+                     own_gram(alone, own.row_range(first, last), shift, sum);
+                   });
   if (X.stored.sharded()) sum_over_processes(backend, G);
   return G;
+}
+
+/// Z = L (X^H X)^T for a row-major X, and L X^H X for a column-major one, on one worker. Both
+/// products are taken on a panel of rows while it is in the cache, so X is read from memory once.
+template <class Scalar>
+void own_gram_product(Backend& backend, const DenseRef<Scalar>& X, bool by_columns,
+                      ConstRef<Scalar> L, Ref<Scalar> Z) {
+  const Tuning& t = backend.tuning();
+  const Index step = by_columns ? t.column_major_panel_rows : t.panel_rows;
+  const Index height = std::max<Index>(t.panel_entries / X.cols() / step, 1) * step;
+  const auto sum_panels = [&](Index first, Index last, Ref<Scalar> sum) {
+    backend.kernels<Scalar>().zero(sum);
+    for (Index i = first; i < last; i += height) {
+      const Scratch::Frame frame(backend.scratch());
+      const DenseRef<Scalar> rows = X.row_range(i, std::min(i + height, last));
+      const ConstRef<Scalar> panel = X.centered() ? take_copy(backend, rows) : rows.stored;
+      const auto Y = backend.scratch().take<Scalar>(L.rows(), panel.rows());
+      multiply(backend, L, {panel.transposed(), by_columns}, Y);
+      multiply_add(backend, 1, Y, {panel, !by_columns}, 1, sum);
+    }
+  };
+  sum_in_runs(backend, 0, X.rows(), height * short_plain_sum, Z, sum_panels);
+}
+
+/// P = X^H X P, or with `conjugated` conj(X^H X) P, for a narrow P. BLAS must be able to take X.
+template <class Scalar>
+void apply_gram(Backend& backend, const DenseRef<Scalar>& X, bool conjugated, Ref<Scalar> P) {
+  auto& kernels = backend.kernels<Scalar>();
+  const DenseRef<Scalar> own = X.local();
+  const bool by_columns = !is_column_major(own.stored.transposed());
+  const auto pass = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
+    by_columns != conjugated ? kernels.conjugate(from, to) : kernels.copy(from, to);
+  };
+  const Scratch::Frame frame(backend.scratch());
+  const auto L = backend.scratch().take<Scalar>(P.cols(), P.rows());
+  const auto Z = backend.scratch().take<Scalar>(P.cols(), P.rows());
+  pass(P.transposed(), L);
+  // The workers' own sums take a small part of the room that their shares of X do.
+  const Index workers =
+      std::clamp<Index>(own.rows() / backend.tuning().worker_rows, 1, workers_for(backend, own));
+  sum_over_workers(backend, "rangeholder::gram_product", workers, own.rows(), Z,
+                   [&](Backend& alone, Index first, Index last, Ref<Scalar> sum) {
+                     own_gram_product(alone, own.row_range(first, last), by_columns, L, sum);
+                   });
+  pass(Z.transposed(), P);
+  if (X.stored.sharded()) sum_over_processes(backend, P);
 }
 
 /// Y = Y R^-1 for a column-major Y, a tile at a time.

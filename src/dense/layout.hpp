@@ -44,12 +44,30 @@ bool may_overlap(const ConstRef<Scalar>& X, const ConstRef<Scalar>& Y) {
 }
 
 /// An uninitialised compact matrix with X's shape and storage order, in the caller's frame.
-template <class Scalar>
-Ref<Scalar> take_like(Backend& backend, ConstRef<Scalar> X) {
+template <class Scalar, class Entry = Scalar>
+Ref<Entry> take_like(Backend& backend, ConstRef<Scalar> X) {
   Scratch& scratch = backend.scratch();
   return X.row_stride() <= X.col_stride()
-             ? scratch.take<Scalar>(X.row_axis(), X.col_axis())
-             : scratch.take<Scalar>(X.col_axis(), X.row_axis()).transposed();
+             ? scratch.take<Entry>(X.row_axis(), X.col_axis())
+             : scratch.take<Entry>(X.col_axis(), X.row_axis()).transposed();
+}
+
+/// A copy of X in double precision, in the caller's frame.
+template <class Scalar>
+Ref<Wide<Scalar>> take_wide(Backend& backend, ConstRef<Scalar> X) {
+  const auto copy = take_like<Scalar, Wide<Scalar>>(backend, X);
+  backend.kernels<Scalar>().widen(X, copy);
+  return copy;
+}
+
+/// X itself if its entries are of type Work, and otherwise such a copy.
+template <class Work, class Scalar>
+Ref<Work> in_precision([[maybe_unused]] Backend& backend, Ref<Scalar> X) {
+  if constexpr (std::is_same_v<Work, Scalar>) {
+    return X;
+  } else {
+    return take_wide(backend, X);
+  }
 }
 
 /// to = A.

@@ -31,6 +31,13 @@ class PanelQr {
     backend_.kernels<Scalar>().add(1, X, Z.row_range(0, X.rows()));
   }
 
+  /// Z = P, with the phases that would make R's diagonal positive. `spare` has R's shape.
+  void form_for_positive_r(Ref<Scalar> spare, Ref<Scalar> Z) const {
+    backend_.kernels<Scalar>().identity(0, spare);
+    backend_.kernels<Scalar>().apply_phases(diagonal(R_), false, spare);
+    times(spare, Z);
+  }
+
  private:
   Backend& backend_;
   Ref<Scalar> V_;

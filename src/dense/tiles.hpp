@@ -26,6 +26,23 @@ void share_range(Backend& backend, const char* label, Index workers, Index size,
   });
 }
 
+/// Y = the sum of `size` terms. Each worker's task(backend, first, last, sum) adds up its share.
+template <class Scalar, class Task>
+void sum_over_workers(Backend& backend, const char* label, Index workers, Index size, Ref<Scalar> Y,
+                      const Task& task) {
+  const Scratch::Frame frame(backend.scratch());
+  const auto sums = backend.scratch().take<Scalar>(Y.rows(), Y.cols() * (workers - 1));
+  const auto sum_of = [&](Index worker) {
+    return worker == 0 ? Y : sums.col_range((worker - 1) * Y.cols(), worker * Y.cols());
+  };
+  share_range(backend, label, workers, size,
+              [&](Backend& own, Index worker, Index first, Index last) {
+                task(own, first, last, sum_of(worker));
+              });
+  for (Index worker = 1; worker < workers; ++worker)
+    backend.kernels<Scalar>().add(1, sum_of(worker), Y);
+}
+
 /// Y = A X, or with `conjugated` conj(A) X, for column-major X and Y and an A that BLAS can take.
 template <class Scalar>
 void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, ConstRef<Scalar> X,
@@ -75,27 +92,22 @@ void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
                                           Y.row_range(first, last));
                        });
   }
-  const Scratch::Frame frame(backend.scratch());
-  const auto sums = backend.scratch().take<Scalar>(Y.rows(), Y.cols() * workers);
-  const auto sum_of = [&](Index worker) {
-    return worker == 0 ? Y : sums.col_range(worker * Y.cols(), (worker + 1) * Y.cols());
-  };
-  share_range(backend, label, workers, A.cols(),
-              [&](Backend& own, Index worker, Index first, Index last) {
-                product_by_tiles(own, A.col_range(first, last), conjugated,
-                                 X.row_range(first, last), sum_of(worker));
-              });
-  for (Index worker = 1; worker < workers; ++worker)
-    backend.kernels<Scalar>().add(1, sum_of(worker), Y);
+  sum_over_workers(backend, label, workers, A.cols(), Y,
+                   [&](Backend& own, Index first, Index last, Ref<Scalar> sum) {
+                     product_by_tiles(own, A.col_range(first, last), conjugated,
+                                      X.row_range(first, last), sum);
+                   });
 }
 
-/// |scale (A - left right)|_F^2.
-template <class Scalar>
-double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Scalar> left,
-                        ConstRef<Scalar> right, double scale) {
+/// |scale (A - left right)|_F^2. The factors may be in a higher precision than A.
+template <class Scalar, class Work>
+double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Work> left,
+                        ConstRef<Work> right, double scale) {
   if (A.stored.empty()) return 0;
   const Index workers = workers_for(backend, A);
-  const Index entries = std::min(backend.tuning().tile_entries, A.rows() * A.cols() / workers);
+  constexpr Index copies = std::is_same_v<Scalar, Work> ? 1 : 3;  // In units of A's entries.
+  const Index entries = std::max<Index>(
+      std::min(backend.tuning().tile_entries, A.rows() * A.cols() / workers) / copies, 1);
   const auto side = static_cast<Index>(std::sqrt(entries));
   const Index width = std::min(A.cols(), std::max(side, entries / A.rows()));
   const Index height = entries / width;
@@ -113,8 +125,9 @@ double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Sc
                   const Index i = t % down * height;
                   const Index j = t / down * width;
                   const Scratch::Frame frame(own.scratch());
-                  const auto tile = take_copy(own, A.block(i, j, std::min(height, A.rows() - i),
-                                                           std::min(width, A.cols() - j)));
+                  const auto tile = in_precision<Work>(
+                      own, take_copy(own, A.block(i, j, std::min(height, A.rows() - i),
+                                                  std::min(width, A.cols() - j))));
                   subtract_product(own, left.row_range(i, i + tile.rows()),
                                    right.col_range(j, j + tile.cols()), tile);
                   sums[worker] += sum_squares(own, tile, scale);

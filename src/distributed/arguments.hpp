@@ -92,7 +92,12 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
     const double own = call_out(backend, [&] { return shard.cancelled ? shard.cancelled() : 0; });
     return norm_of_shards(*backend.processes(), StatedNorm{own}).value_or(StatedNorm{0}).value;
   };
-  return {shape.rows, shape.cols, std::nullopt, product, norm, cancelled};
+  std::array<double, 2> sparsity{shard.nonzeros ? 0.0 : 1.0,
+                                 static_cast<double>(shard.nonzeros.value_or(0))};
+  backend.processes()->sum(sparsity.data(), sparsity.size());
+  Operand<Scalar> whole{shape.rows, shape.cols, std::nullopt, product, norm, cancelled};
+  if (sparsity[0] == 0) whole.nonzeros = static_cast<Index>(sparsity[1]);
+  return whole;
 }
 
 /// Checks that every process has the same target and options. Any one's `on_block` can stop all.
@@ -110,7 +115,8 @@ inline Options shared_options(Backend& backend, const char* call, const Target& 
                         {"options.seed % 2^32", number(options.seed & 0xffffffff)},
                         {"options.seed / 2^32", number(options.seed >> 32)},
                         {"options.sketch", number(options.sketch)},
-                        {"options.method", number(options.method)}});
+                        {"options.method", number(options.method)},
+                        {"options.residual_tolerance", options.residual_tolerance.value_or(-1)}});
   Options shared = options;
   shared.panel = Panel::device;
   if (everywhere(backend, !options.on_block)) return shared;

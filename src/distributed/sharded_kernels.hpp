@@ -22,6 +22,10 @@ class ShardedKernels final : public Kernels<Scalar> {
   void copy(In from, Out to) override {
     entrywise(from, to, [&](In x, Out y) { own_.copy(x, y); });
   }
+  void widen(In from, Ref<Wide<Scalar>> to) override { own_.widen(from.local(), to.local()); }
+  void narrow(ConstRef<Wide<Scalar>> from, Out to) override {
+    own_.narrow(from.local(), to.local());
+  }
   void subtract(In X, In Y, Out to) override { own_.subtract(X.local(), Y.local(), to.local()); }
   void copy_upper(In from, Index offset, Out to) override {
     entrywise(from, to, [&](In x, Out y) { own_.copy_upper(x, offset + slant(to), y); });

@@ -17,6 +17,7 @@ void check_request(const char* call, const Request<Scalar>& request) {
   check_not_negative(call, "options.max_rank", options.max_rank);
   check_not_negative(call, "options.block_size", options.block_size);
   check_not_negative(call, "options.power_iterations", options.power_iterations.value_or(0));
+  check_not_negative(call, "options.residual_tolerance", options.residual_tolerance.value_or(0));
   if (target.kind == Target::Kind::rank && target.norm == Norm::spectral) {
     throw InvalidArgument(
         message(call, "a fixed rank has no tolerance to take in the spectral norm"));
@@ -147,6 +148,23 @@ void Prepared<Scalar>::bring_to_safe_scale(Ref<Scalar> overwritable) {
                                       : take_copy(problem_.backend, *A.dense);
   if (shift_ != 0) problem_.kernels().rescale(plan_.writable, -shift_, plan_.writable);
   A = dense_operand(plan_.writable);
+}
+
+template <class Scalar>
+bool Prepared<Scalar>::sharpen(std::unique_ptr<Finder<Scalar>>& finder, Reflectors<Scalar>& basis,
+                               ConstRef<Scalar> U) {
+  if (!plan_.automatic || plan_.method == Method::direct) return finder->sharpen();
+  const Method next = successor(problem_, plan_, {U.cols(), usual_steepness});
+  if (next == plan_.method) return finder->sharpen();
+  finder.reset();
+  plan_.switch_to(next);
+  if (next != Method::sampling) return true;
+  basis.truncate(0);
+  basis.extend(problem_.backend, U.cols(), problem_.tuning().widest_block,
+               [&](Index first, Ref<Scalar> Y) {
+                 problem_.kernels().copy(U.col_range(first, first + Y.cols()), Y);
+               });
+  return true;
 }
 
 template <class Scalar>

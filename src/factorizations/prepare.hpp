@@ -39,6 +39,11 @@ class Prepared : Immovable {
     }
   }
 
+  /// Goes on from triplets that are too rough, whose left vectors are U: by another method if one
+  /// may take over, or else by the same. Returns false if nothing more can be done.
+  bool sharpen(std::unique_ptr<Finder<Scalar>>& finder, Reflectors<Scalar>& basis,
+               ConstRef<Scalar> U);
+
   const std::optional<Trivial>& trivial() const { return trivial_; }
 
   /// Evidence::loss, given the squares that scaling back takes from the factors. Throws

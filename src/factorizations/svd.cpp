@@ -7,6 +7,46 @@
 namespace rangeholder::detail {
 namespace {
 
+/// For each triplet, the larger of |A v - s u| and |A^H u - s v|. They are squared relative to
+/// 2^exponent, which is about the norm, so that they neither overflow nor underflow.
+template <class Scalar>
+std::vector<double> residual_norms(Backend& backend, const Operand<Scalar>& A,
+                                   const SvdStorage<Scalar>& factors, int exponent) {
+  std::vector<double> worst(factors.S.rows());
+  for (const bool adjoint : {false, true}) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto scaled = take_copy(backend, adjoint ? factors.V : factors.U);
+    const auto image = take_like(backend, scaled);
+    Operands<Scalar>::apply(backend, A, adjoint, adjoint ? factors.U : factors.V, image);
+    backend.kernels<Scalar>().scale_rows(factors.S, scaled.transposed());
+    backend.kernels<Scalar>().add(-1, scaled, image);
+    const auto squares = row_squares(backend, image.transposed(), std::ldexp(1.0, -exponent));
+    for (std::size_t i = 0; i < worst.size(); ++i) {
+      const double norm = std::ldexp(std::sqrt(squares[i]), exponent);
+      if (std::isnan(norm) || norm > worst[i]) worst[i] = norm;
+    }
+  }
+  return worst;
+}
+
+/// Whether residuals that are over the user's tolerance still fall from round to round.
+class ResidualWatch {
+ public:
+  explicit ResidualWatch(const Tuning& tuning) : tuning_(tuning) {}
+
+  bool is_falling(double residual) {
+    if (residual > (1 - tuning_.least_error_gain) * best_) return ++idle_ < tuning_.idle_rounds;
+    best_ = residual;
+    idle_ = 0;
+    return true;
+  }
+
+ private:
+  const Tuning& tuning_;
+  double best_ = HUGE_VAL;
+  Index idle_ = 0;
+};
+
 /// Writes a truncated SVD to the user's storage.
 template <class Scalar>
 class SvdFactors {
@@ -27,13 +67,25 @@ class SvdFactors {
     }
   }
 
-  /// U and S V^H at the problem's scale, in the caller's frame.
-  Factors<Scalar> as_product() const {
+  Evidence error(Finder<Scalar>& finder) const {
+    if (const auto known = finder.known_error()) return *known;
+    const Scratch::Frame frame(problem_.scratch());
     const auto right = problem_.take(out_.U.cols(), problem_.A.cols);
     upload_values(0);
     problem_.kernels().conjugate(out_.V.transposed(), right);
     problem_.kernels().scale_rows(out_.S, right);
-    return {{out_.U}, right};
+    return finder.measure({{out_.U}, right, out_.S, out_.V});
+  }
+
+  ConstRef<Scalar> u() const { return out_.U; }
+
+  /// The largest residual over the largest value, with an allowance for its own rounding.
+  double largest_residual() const {
+    if (values_.empty()) return 0;
+    upload_values(0);
+    const auto norms = residual_norms(problem_.backend, problem_.A, out_, problem_.norm.exponent);
+    return *std::max_element(norms.begin(), norms.end()) / values_[0] +
+           problem_.rounding.spectral_noise();
   }
 
   /// What the singular values will lose when they are scaled back.
@@ -126,16 +178,22 @@ SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
     std::unique_ptr<Finder<Scalar>> finder;
     Subspace<Scalar> found;
     Evidence evidence;
-    do {
+    ResidualWatch watch(problem.tuning());
+    for (;;) {
       phases.enter("find_subspace");
       found = input.find(finder, basis);
       phases.enter("factor");
       svd.form(*found.triplets, found.rank);
       phases.enter("certify");
-      const Scratch::Frame room_for_factors(backend.scratch());
-      evidence = found.evidence ? *found.evidence : finder->measure(svd.as_product());
-    } while (found.stop == Stop::none && !problem.goal.is_met_by(evidence) &&
-             finder->retry(evidence));
+      evidence = svd.error(*finder);
+      const bool goes_on = found.stop == Stop::none;
+      if (goes_on && !problem.goal.is_met_by(evidence) && finder->retry(evidence)) continue;
+      const auto tolerance = problem.options.residual_tolerance;
+      const double residual = tolerance ? svd.largest_residual() : 0;
+      evidence.rough = tolerance && !(residual <= *tolerance);
+      const bool is_rough = evidence.rough ? watch.is_falling(residual) : finder->is_rough();
+      if (!goes_on || !is_rough || !input.sharpen(finder, basis, svd.u())) break;
+    }
     evidence.loss = svd.scaling_loss();
     const Accuracy accuracy = certify(problem.goal, problem.rounding, evidence, found.stop);
 
@@ -153,26 +211,14 @@ void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
               factors.V.rows());
   const Operand<Scalar> A = whole_operand(backend, call, summary.distribution, shard);
   if (norms.empty()) return;
-  const auto U = factors.U.over(A.rows, norms.rows());
-  const auto V = factors.V.over(A.cols, norms.rows());
-  // Residuals are squared relative to the norm, so that they neither overflow nor underflow.
   const int exponent =
       std::clamp(std::ilogb(summary.norm), std::numeric_limits<double>::min_exponent,
                  std::numeric_limits<double>::max_exponent - 2);
-  std::vector<Real<Scalar>> worst(norms.rows());
-  for (const bool adjoint : {false, true}) {
-    const Scratch::Frame frame(backend.scratch());
-    const auto scaled = take_copy(backend, adjoint ? V : U);
-    const auto image = take_like(backend, scaled);
-    Operands<Scalar>::apply(backend, A, adjoint, adjoint ? U : V, image);
-    backend.kernels<Scalar>().scale_rows(factors.S, scaled.transposed());
-    backend.kernels<Scalar>().add(-1, scaled, image);
-    const auto squares = row_squares(backend, image.transposed(), std::ldexp(1.0, -exponent));
-    for (std::size_t i = 0; i < worst.size(); ++i) {
-      const auto norm = static_cast<Real<Scalar>>(std::ldexp(std::sqrt(squares[i]), exponent));
-      if (std::isnan(norm) || norm > worst[i]) worst[i] = norm;
-    }
-  }
+  const std::vector<double> found = residual_norms<Scalar>(
+      backend, A,
+      {factors.U.over(A.rows, norms.rows()), factors.S, factors.V.over(A.cols, norms.rows())},
+      exponent);
+  const std::vector<Real<Scalar>> worst(found.begin(), found.end());
   backend.queue().copy(Direction::from_host, worst.data(), norms.data(),
                        worst.size() * sizeof worst[0]);
   backend.queue().fence("the residuals");

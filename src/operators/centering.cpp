@@ -197,7 +197,10 @@ Operand<Scalar> Centering<Scalar>::operand(Backend& backend, const Operand<Scala
             matrix->product(as_adjoint, X, Y);
           },
           [matrix] { return matrix->norm(); },
-          [matrix] { return matrix->cancelled(); }};
+          [matrix] { return matrix->cancelled(); },
+          nullptr,
+          nullptr,
+          A.nonzeros};
 }
 
 RANGEHOLDER_INSTANTIATE(class Centering)

@@ -71,7 +71,8 @@ Operand<Scalar> Operands<Scalar>::adjoint(Backend& backend, Operand<Scalar> A) {
           [&backend, A] { return norm(backend, A); },
           A.cancelled,
           A.sparse_adjoint,
-          A.sparse};
+          A.sparse,
+          A.nonzeros};
 }
 
 RANGEHOLDER_INSTANTIATE(struct Operands)

@@ -72,7 +72,8 @@ Operand<Scalar> SparsePair<Scalar>::operand(Backend& backend) const {
           [this] { return StatedNorm{norm_}; },
           {},
           &plain_.matrix,
-          &adjoint_.matrix};
+          &adjoint_.matrix,
+          plain_.matrix.entries};
 }
 
 RANGEHOLDER_INSTANTIATE(class SparsePair)

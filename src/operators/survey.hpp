@@ -28,7 +28,7 @@ Operand<Scalar> guarded(Backend& backend, const char* call, const Operand<Scalar
     }
     if (shift != 0) backend.kernels<Scalar>().rescale(Y, shift / 2 - shift, Y);
   };
-  return {A.rows, A.cols, std::nullopt, product, {}};
+  return {A.rows, A.cols, std::nullopt, product, {}, {}, nullptr, nullptr, A.nonzeros};
 }
 
 struct Survey {
@@ -101,6 +101,7 @@ inline void allow_for_products(double cancelled, Survey& seen, Rounding& roundin
   // A gap larger than a sequential sum can cause means a wrong adjoint, which is refused later.
   const double end_to_end =
       static_cast<double>(rounding.rows) * std::max(one_rounding, rounding.eps);
+  rounding.adjoint_gap = seen.adjoint_noise;
   rounding.allow_for(std::max(seen.noise, std::min(one_rounding, 1.0)),
                      std::min(seen.adjoint_noise, end_to_end));
 }
@@ -117,13 +118,20 @@ int survey_operator(Backend& backend, const char* call, const Operand<Scalar>& A
   if (stated && std::isinf(stated->value))
     norm = {0.5, std::numeric_limits<Real<Scalar>>::max_exponent};
   int shift = safe_shift<Real<Scalar>>(norm);
+  const double cancelled = A.cancelled ? A.cancelled() : 0;
+  // Our own sparse products round no more than dense ones, unless centring cancels much of them.
+  if (A.nonzeros && finite && std::isnormal(stated->value) && cancelled <= stated->value &&
+      stated->doubt <= 2) {
+    rounding.norm_doubt = stated->doubt;
+    return shift;
+  }
   Survey seen = survey(backend, guarded(backend, call, A, shift));
   if (shift == 0 && safe_shift<Real<Scalar>>(seen.norm) != 0) {
     shift = seen.norm.exponent;
     seen = survey(backend, guarded(backend, call, A, shift));
   }
   seen.norm.exponent += shift;
-  allow_for_products(A.cancelled ? A.cancelled() : 0, seen, rounding);
+  allow_for_products(cancelled, seen, rounding);
   if (stated && !(stated->value >= 0)) {
     throw InvalidArgument(message(call, "the operator's frobenius_norm() is ", stated->value));
   }

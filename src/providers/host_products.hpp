@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "backend/kernels/short_product.hpp"
 #include "backend/kernels/vector_products.hpp"
 #include "backend/scalar.hpp"
 #include "backend/threads.hpp"
@@ -20,6 +22,9 @@ class HostProducts {
   explicit HostProducts(Threads threads) : threads_(std::move(threads)) {}
 
   void gemm(Gemm<Scalar> product, double beta, Ref<Scalar> C) {
+    if constexpr (!is_complex<Scalar>) {
+      if (is_short(product)) return short_product(product, beta, C);
+    }
     const Route route = choose(product);
     const auto& [op_a, op_b, alpha, A, B] = product;
     if (route == Route::dots) return dots(alpha, A, B, beta, C);
@@ -28,8 +33,11 @@ class HostProducts {
     call_gemm([](auto... arguments) { tpl::gemm(arguments...); }, product, beta, C);
   }
 
-  /// Whether our own dot products will be used. They sum short runs, and add those in double.
-  static bool sums_in_runs(Gemm<Scalar> product) { return choose(product) == Route::dots; }
+  /// The longest sum for this product, if it goes to a loop of ours that sums in short runs.
+  static std::optional<Index> longest_own_sum(Gemm<Scalar> product) {
+    if (is_short(product)) return longest_short_product;
+    return choose(product) == Route::dots ? std::optional(longest_dot_product) : std::nullopt;
+  }
 
   /// x = factor x, for one column.
   void scale(Scalar factor, Ref<Scalar> x) const {
@@ -62,6 +70,11 @@ class HostProducts {
     if ((is_thin(A.cols(), B.cols()) || few_entries) && is_long)
       return conjugates ? Route::dots : Route::combine;
     return A.rows() * A.cols() * B.cols() <= compiled::tiny_product ? Route::tiny : Route::blas;
+  }
+
+  static bool is_short(const Gemm<Scalar>& product) {
+    return !is_complex<Scalar> && product.op_a == Op::none &&
+           product.A.rows() == kernel::short_rows && product.A.col_stride() == kernel::short_rows;
   }
 
   /// For a long matrix of `a` columns, and `b` columns in the other factor.
@@ -111,6 +124,20 @@ class HostProducts {
                                               static_cast<T>(alpha), from_row(A, first),
                                               from_row(W, 0), beta == 0, from_row<T>(C, first));
                         });
+  }
+
+  void short_product(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) const {
+    const auto B = product.op_b == Op::none ? product.B : product.B.transposed();
+    threads_.share_rows(
+        "rangeholder::short_product", threads_.workers_for(C.cols(), C.rows() * B.rows()), C.cols(),
+        [&](Index /*worker*/, Index first, Index last) {
+          for (Index j = first; j < last && beta == 0; ++j)
+            std::fill_n(&C(0, j), kernel::short_rows, T(0));
+          kernel::add_short_product<T>(
+              static_cast<T>(product.alpha), product.A.data(),
+              {&B(0, first), B.rows(), last - first, B.row_stride(), B.col_stride()}, &C(0, first),
+              C.col_stride());
+        });
   }
 
   static void tiny(bool conjugates, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B,

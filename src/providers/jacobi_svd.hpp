@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/kernels/entrywise.hpp"
 #include "backend/kernels/jacobi.hpp"
 #include "backend/message.hpp"
 #include "dense/norms.hpp"
@@ -40,14 +41,11 @@ void jacobi_svd(const Exec& exec, Backend& backend, ConstRef<Scalar> M, Ref<Scal
   backend.kernels<Real<Scalar>>().rescale(S, exponent, S);
   if (U.empty()) return;
 
-  const PanelQr<W> qr(backend, sorted.row_range(0, n));
-  const auto signs = both.row_range(n, 2 * n);
-  kernels.identity(0, signs);
-  kernels.apply_phases({qr.r().data(), n, 1, n + 1, 1}, false, signs);
-  qr.times(signs, both.row_range(0, n));
+  const auto spare = both.row_range(n, 2 * n);
+  PanelQr<W>(backend, sorted.row_range(0, n)).form_for_positive_r(spare, both.row_range(0, n));
   kernel::convert(exec, both.row_range(0, n), U);
-  kernels.conjugate(sorted.row_range(n, 2 * n).transposed(), signs);
-  kernel::convert(exec, signs, Vh);
+  kernels.conjugate(sorted.row_range(n, 2 * n).transposed(), spare);
+  kernel::convert(exec, spare, Vh);
 }
 
 }  // namespace rangeholder::detail

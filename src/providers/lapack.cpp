@@ -11,7 +11,7 @@ template <class Scalar>
 class LapackProvider final : public DenseProvider<Scalar> {
  public:
   explicit LapackProvider(Backend& backend)
-      : products_(backend.threads()), panel_(backend, products_) {}
+      : scratch_(backend.scratch()), products_(backend.threads()), panel_(backend, products_) {}
 
   std::string description() const override { return "lapack (" + tpl::blas_library() + ")"; }
 
@@ -19,8 +19,8 @@ class LapackProvider final : public DenseProvider<Scalar> {
     products_.gemm(product, beta, C);
   }
   Index longest_sum(const Gemm<Scalar>& product) const override {
-    if (HostProducts<Scalar>::sums_in_runs(product)) return longest_dot_product;
-    return DenseProvider<Scalar>::longest_sum(product);
+    return HostProducts<Scalar>::longest_own_sum(product).value_or(
+        DenseProvider<Scalar>::longest_sum(product));
   }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override { panel_.factor(Y, T); }
@@ -30,35 +30,37 @@ class LapackProvider final : public DenseProvider<Scalar> {
   }
 
   void svd(Ref<Scalar> M, Ref<Scalar> U, Ref<Real<Scalar>> S, Ref<Scalar> Vh) override {
-    // OpenBLAS 0.3.21's zgemv reads one stride past the end of a row, so each matrix gets a spare
-    // column.
-    const Index n = M.rows();
-    padded_.resize(3 * n * (n + 1));
-    const auto part = [&](Index i) { return Ref<Scalar>(&padded_[i * n * (n + 1)], n, n); };
-    const auto copy = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
-      for (Index j = 0; j < to.cols(); ++j) std::copy_n(&from(0, j), n, &to(0, j));
+    const Scratch::Frame frame(scratch_);
+    const Ref<Scalar> A = padded(M);
+    const Ref<Scalar> left = padded(U);
+    const Ref<Scalar> right = padded(Vh);
+    const auto leading = [](const Ref<Scalar>& X) {
+      return narrow(std::max<Index>(X.col_stride(), 1));
     };
-    const int size = narrow(n);
-    copy(M, part(0));
-    tpl::gesdd(U.empty() ? 'N' : 'S', size, size, part(0).data(), size, S.data(), part(1).data(),
-               size, part(2).data(), size, svd_work_);
-    copy(part(1), U);
-    copy(part(2), Vh);
+    const int n = narrow(M.rows());
+    copy(M, A);
+    tpl::gesdd(U.empty() ? 'N' : 'S', n, n, A.data(), leading(A), S.data(), left.data(),
+               leading(left), right.data(), leading(right), work_);
+    free_large_work(n);
+    copy(left, U);
+    copy(right, Vh);
   }
 
   void herk(const Gemm<Scalar>& product, Ref<Scalar> C) override {
-    if (HostProducts<Scalar>::sums_in_runs(product)) return gemm(product, 0, C);
+    if (HostProducts<Scalar>::longest_own_sum(product)) return gemm(product, 0, C);
     tpl::herk(blas_letter(product.op_a), narrow(C.rows()), narrow(product.terms()),
               product.A.data(), narrow(product.A.col_stride()), C.data(), narrow(C.col_stride()));
   }
 
   void eigh(Ref<Scalar> G, Ref<Scalar> V, Ref<Real<Scalar>> L, Ref<Scalar> /*spare*/) override {
+    const Scratch::Frame frame(scratch_);
+    const Ref<Scalar> A = padded(G);
     const Index n = G.rows();
-    padded_.resize(n * (n + 1));  // It has a spare column, as above.
-    for (Index j = 0; j < n; ++j) std::copy_n(&G(0, j), j + 1, &padded_[j * n]);
-    tpl::heevd(narrow(n), padded_.data(), L.data(), svd_work_);
+    copy(G, A);
+    tpl::heevd(narrow(n), A.data(), L.data(), work_);
+    free_large_work(n);
     std::reverse(L.data(), L.data() + n);
-    for (Index j = 0; j < n; ++j) std::copy_n(&padded_[(n - 1 - j) * n], n, &V(0, j));
+    for (Index j = 0; j < n; ++j) std::copy_n(&A(0, n - 1 - j), n, &V(0, j));
   }
 
   bool has_cholesky() const override { return true; }
@@ -67,8 +69,24 @@ class LapackProvider final : public DenseProvider<Scalar> {
   }
 
  private:
-  std::vector<Scalar> padded_;
-  tpl::SvdWork<Scalar> svd_work_;
+  /// Compact room for a square X, which may be X itself. OpenBLAS 0.3.21's zgemv reads one stride
+  /// past the end of a row, so a complex matrix needs a spare column.
+  Ref<Scalar> padded(Ref<Scalar> X) {
+    if (X.empty() || (!is_complex<Scalar> && X.col_stride() == X.rows())) return X;
+    return scratch_.take<Scalar>(X.rows(), X.cols() + 1).col_range(0, X.cols());
+  }
+
+  static void copy(ConstRef<Scalar> from, Ref<Scalar> to) {
+    if (from.data() == to.data()) return;
+    for (Index j = 0; j < to.cols(); ++j) std::copy_n(&from(0, j), to.rows(), &to(0, j));
+  }
+
+  void free_large_work(Index n) {
+    if (n > compiled::kept_work_side) work_ = {};
+  }
+
+  Scratch& scratch_;
+  tpl::SvdWork<Scalar> work_;
   HostProducts<Scalar> products_;
   RecursivePanel<Scalar> panel_;
 };

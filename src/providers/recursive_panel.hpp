@@ -21,25 +21,29 @@ class RecursivePanel {
 
   void factor(Matrix Y, Matrix T) {
     const Index n = Y.cols();
-    store_.assign(4 * n * n, Scalar(0));
-    const Matrix all(store_.data(), n, 4 * n);
-    const Matrix R = all.col_range(0, n);
-    const Matrix full_T = all.col_range(n, 2 * n);
-    work_ = all.col_range(2 * n, 4 * n);
+    const Index half = first_half(n);
+    store_.assign(2 * n * (n + half), Scalar(0));
+    const Matrix R(store_.data(), n, n);
+    const Matrix full_T(store_.data() + n * n, n, n);
+    work_ = {store_.data() + 2 * n * n, half, 2 * n};
     recurse(Y, full_T, R);
     for (Index j = 0; j < n; ++j) {
       std::copy_n(&R(0, j), j + 1, &Y(0, j));
       std::copy_n(&full_T(0, j), j + 1, &T(0, j));
     }
+    if (n > compiled::kept_work_side) store_ = std::vector<Scalar>();
   }
 
  private:
+  /// Our products use tiles of 4 columns.
+  static Index first_half(Index n) { return n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2; }
+
   /// Y becomes V, with its ones and zeros.
   void recurse(Matrix Y, Matrix T, Matrix R) {
     const Index m = Y.rows();
     const Index n = Y.cols();
     if (n == 1) return reflect_column(Y, T(0, 0), R(0, 0));
-    const Index n1 = n > 8 ? (n / 2 + 3) / 4 * 4 : n / 2;  // Our products use tiles of 4 columns.
+    const Index n1 = first_half(n);
     const Index n2 = n - n1;
     const Matrix V1 = Y.col_range(0, n1);
     const Matrix T1 = T.block(0, 0, n1, n1);

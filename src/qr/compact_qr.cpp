@@ -220,7 +220,7 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
 
 template <class Scalar>
 ConstRef<Scalar> CompactQr<Scalar>::diagonal() const {
-  return {R_.ref.data(), size(), 1, R_.ref.col_stride() + 1, 1};
+  return detail::diagonal(R_.ref.block(0, 0, size(), size()));
 }
 
 template <class Scalar>

@@ -10,6 +10,30 @@
 
 namespace rangeholder::detail {
 
+/// `defect` is the share by which an identity between an operator's two products has failed.
+template <class Scalar>
+void check_adjoint(const Problem<Scalar>& problem, double defect) {
+  if (problem.A.dense || std::abs(defect) <= problem.rounding.largest_defect()) return;
+  throw InvalidArgument(
+      message(problem.call, "the operator's apply_adjoint is not the adjoint of its apply"));
+}
+
+/// The error of a dense A's SVD, with the residual computed in double precision.
+template <class Scalar>
+Interval error_in_double(const Problem<Scalar>& problem, const DenseRef<Scalar>& A,
+                         const Factors<Scalar>& svd) {
+  Backend& backend = problem.backend;
+  const Scratch::Frame frame(backend.scratch());
+  const auto right = take_wide(backend, svd.V).transposed();
+  backend.kernels<Wide<Scalar>>().conjugate(right, right);
+  backend.kernels<Wide<Scalar>>().scale_rows(take_wide(backend, svd.S), right);
+  double squares = residual_squares<Scalar, Wide<Scalar>>(
+      backend, A.local(), take_wide(backend, svd.left.Q).local(), right.local(), problem.scale());
+  combine_squares(backend, true, &squares, 1);
+  const double error = std::sqrt(squares) / problem.norm.fraction;
+  return Interval{error, error, error}.widened(problem.rounding.of_residual_in_double());
+}
+
 /// Finds the Frobenius error of given factors, from the factors themselves: roughly from a few
 /// random columns, and as closely as the caller needs from more of them or from all of A.
 template <class Scalar>
@@ -24,11 +48,13 @@ class ErrorMeter {
     if (probe) {
       add_columns(probe->G, take_copy(problem.backend, probe->Z));
       weight_ = probe->weight;
-    } else if (problem.A.dense && problem.is_thin()) {
+    } else if (problem.A.dense ? problem.is_thin()
+                               : problem.A.nonzeros && problem.rounding.norm_is_known &&
+                                     problem.full_rank() <= 2 * probe_degrees) {
       // The identity is then a better probe than random columns, and no dearer.
       weight_ = whole_ = 1;
       captured_ = problem.squares(factors.right);
-      residual_ = by_tiles(*problem.A.dense);
+      residual_ = problem.A.dense ? by_tiles(*problem.A.dense) : by_short_side();
       is_exact_ = true;
     } else {
       probe_up_to(probe_degrees);
@@ -46,16 +72,15 @@ class ErrorMeter {
   /// usual.
   double slack() const {
     const double defect = (whole_ - captured_ - residual_) / weight_;
-    if (!problem_.A.dense && std::abs(defect) > problem_.rounding.largest_defect()) {
-      throw InvalidArgument(
-          message(problem_.call, "the operator's apply_adjoint is not the adjoint of its apply"));
-    }
+    check_adjoint(problem_, defect);
     return std::max(problem_.rounding.subtraction_slack(), Rounding::allowance_for(defect));
   }
 
   /// The error of a QB factorisation, given rest = 1 - |B|^2.
-  Interval subtracted(double rest) const {
-    const double doubt = slack();
+  Interval subtracted(double rest) const { return subtracted(rest, slack()); }
+
+  /// The error whose square is within `doubt` of `rest`, if A's stated norm is true.
+  Interval subtracted(double rest, double doubt) const {
     const Interval e = Interval::around(rest, doubt);
     if (!problem_.A.dense && (e.low > probed().high || e.high < probed().low ||
                               rest + Rounding::allowance_for(doubt) < 0)) {
@@ -109,6 +134,8 @@ class ErrorMeter {
       add_columns(G, Z);
     });
   }
+
+  double by_short_side() const { return problem_.is_tall() ? by_columns() : by_rows(); }
 
   double by_columns() const {
     double squares = 0;

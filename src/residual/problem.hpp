@@ -45,8 +45,13 @@ struct Problem {
   Index rows() const { return A.rows.size; }
   Index cols() const { return A.cols.size; }
   Index full_rank() const { return std::min(rows(), cols()); }
+  bool is_tall() const { return rows() >= cols(); }
+  Axis short_side() const { return is_tall() ? A.cols : A.rows; }
+  Axis long_side() const { return is_tall() ? A.rows : A.cols; }
   /// From this rank on, deflating costs less than forming Q and then B.
   Index handover_rank() const { return full_rank() / tuning().deflating_divisor; }
+  /// Whether A's products are our own work, and not that of a user's operator.
+  bool has_own_products() const { return A.dense || A.nonzeros; }
   /// With so few columns or rows, blocks of random samples would be as large as A itself.
   bool is_thin() const { return handover_rank() < tuning().fewest_samples; }
 

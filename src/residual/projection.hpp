@@ -44,6 +44,8 @@ template <class Scalar>
 struct Factors {
   LeftFactor<Scalar> left;
   ConstRef<Scalar> right;
+  ConstRef<Real<Scalar>> S{};  ///< In an SVD, `right` is S V^H, rounded.
+  ConstRef<Scalar> V{};
 };
 
 /// Room for B in the caller's frame. It is computed as A^H Q, which is by rows.

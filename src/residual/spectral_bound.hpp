@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dense/small_svd.hpp"
+#include "qr/lanczos.hpp"
 #include "residual/projection.hpp"
 
 namespace rangeholder::detail {
@@ -10,48 +11,28 @@ template <class Scalar>
 class SpectralBound {
  public:
   SpectralBound(const Problem<Scalar>& problem, const Factors<Scalar>& factors)
-      : problem_(problem), factors_(factors), wide_(problem.rows() < problem.cols()) {}
+      : problem_(problem), factors_(factors), wide_(!problem.is_tall()) {}
 
   /// Steps until the bound is at most `goal`, or is within 5% of the estimate, or the estimate
   /// alone is over `hopeless`. Returns the bound.
   double run(double goal, double hopeless) const {
-    Backend& backend = problem_.backend;
-    auto& kernels = problem_.kernels();
     const Index n = problem_.full_rank();
-    const Index width = std::min<Index>(n, lanczos_starts);
-    const Scratch::Frame frame(backend.scratch());
-    const Scratch::Frame held(backend.held());
-    Reflectors<Scalar> krylov(wide_ ? problem_.A.rows : problem_.A.cols, &backend.held());
-    const auto X = problem_.take(krylov.row_axis(), width);
-    const Index most = std::min(n, width * most_lanczos_blocks);
-    const auto H = problem_.take(most, most);
-    kernels.zero(H);
-    kernels.gaussian(problem_.streams.fresh(), 0, krylov.stage(backend, width));
-    krylov.factor_staged(backend, width);
+    const Scratch::Frame frame(problem_.scratch());
+    const Axis side = problem_.short_side();
+    Lanczos<Scalar> lanczos(problem_.backend, side, lanczos_starts * (most_lanczos_blocks + 1));
+    const auto starts = problem_.take(side, std::min(n, lanczos_starts));
+    problem_.kernels().gaussian(problem_.streams.fresh(), 0, starts);
+    lanczos.add_starts(starts);
     double doubt = 0;
-    for (Index step = 1, done = 0;; ++step) {
-      // The columns of H for the newest block are its image in the coordinates of the basis.
-      const Index size = krylov.size();
-      const auto block = X.col_range(0, size - done);
-      krylov.form(backend, done, block);
-      doubt = std::max(doubt, square(block));
-      krylov.apply_adjoint(backend, block);
-      kernels.copy(block.row_range(0, size), H.block(0, done, size, block.cols()));
+    for (Index step = 1;; ++step) {
+      lanczos.step([&](Ref<Scalar> X) { doubt = std::max(doubt, square(X)); });
       // A complex space is a real one of twice the dimension.
-      const double factor = size == n ? 1 : lanczos_shortfall(step, n * parts<Scalar>);
-      if (step % 2 == 0 || factor <= lanczos_factor) {
-        const double estimate =
-            std::sqrt(largest_value(H.block(0, 0, size, size)) + doubt) / problem_.norm.fraction;
-        if (factor <= lanczos_factor || factor * estimate <= goal || estimate > hopeless)
-          return factor * estimate;
-      }
-      const Index next = std::min(width, n - size);
-      const auto Y = krylov.stage(backend, next);
-      kernels.copy(block.col_range(0, next), Y);
-      krylov.factor_staged(backend, next);
-      krylov.apply_adjoint(backend, block, size);
-      kernels.copy(block.row_range(size, size + next), H.block(size, done, next, block.cols()));
-      done = size;
+      const double factor = lanczos.size() == n ? 1 : lanczos_shortfall(step, n * parts<Scalar>);
+      if (step % 2 != 0 && factor > lanczos_factor) continue;
+      const double estimate =
+          std::sqrt(largest_value(lanczos.projection()) + doubt) / problem_.norm.fraction;
+      if (factor <= lanczos_factor || factor * estimate <= goal || estimate > hopeless)
+        return factor * estimate;
     }
   }
 
@@ -77,7 +58,7 @@ class SpectralBound {
     Backend& backend = problem_.backend;
     const Scratch::Frame frame(backend.scratch());
     const auto start = take_copy(backend, X);
-    const auto Y = problem_.take(wide_ ? problem_.A.cols : problem_.A.rows, X.cols());
+    const auto Y = problem_.take(problem_.long_side(), X.cols());
     residual_times(wide_, X, Y);
     residual_times(!wide_, Y, X);
     const auto gap = take_product(backend, adjoint(Y), Y);

@@ -11,28 +11,63 @@ namespace rangeholder::detail {
 namespace {
 
 template <class Scalar>
-Plan<Scalar> plan_for_svd(const Problem<Scalar>& problem, bool has_short_side) {
+Plan<Scalar> plan_by_cost(const Problem<Scalar>& problem, Task task, bool has_short_side) {
   const Goal& goal = problem.goal;
-  const Tuning& t = problem.tuning();
   constexpr Index largest_side = 20000;  // 32-bit LAPACK cannot index its work for much more.
   const bool whole = has_short_side && problem.full_rank() <= largest_side;
-  Plan<Scalar> plan{Task::svd, Method::sampling, false, true, whole, whole, problem.full_rank()};
+  Plan<Scalar> plan{task,
+                    Method::sampling,
+                    false,
+                    true,
+                    whole,
+                    whole && problem.has_own_products(),
+                    problem.full_rank()};
   // An absolute tolerance is not yet known in relative terms, and is taken to be loose.
   const double tolerance = goal.absolute() ? 1 : goal.target.tolerance;
-  // Sampling finds out the decay as it goes, but only on its way to a tolerance.
-  Forecast forecast{goal.fixed_rank() ? goal.most_rank : 0, goal.fixed_rank()};
+  const Tuning& t = problem.tuning();
+  const Costs<Scalar> costs(problem);
   const auto choice = [&](const Forecast& f) {
     return cheapest_method(problem, plan, f, tolerance);
   };
-  const auto rows = static_cast<double>(t.rows_for_a_forecast);
-  const double sample_cost =
-      rows * rows * (t.qr_cost * static_cast<double>(problem.full_rank()) + t.eigh_cost * rows);
-  if (has_short_side && !goal.absolute() && choice({forecast.rank, false}) == Method::sampling &&
-      cost_of(problem, Method::sampling, forecast) > t.forecast_payoff * sample_cost) {
-    forecast = forecast_from_rows(problem, tolerance);
+  const Index least = goal.fixed_rank() ? goal.most_rank : 0;
+  const Forecast best{least};
+  plan.method = choice(best);
+  if (problem.A.dense && has_short_side && !goal.spectral() &&
+      costs.of(plan.method, best) > t.forecast_payoff * costs.of_forecast_from_rows()) {
+    if (!goal.absolute()) plan.method = choice(forecast_from_rows(problem, tolerance));
+    // Sampling has a forecast of its own, and shares a pass over A with the norm.
+    if (goal.absolute() && plan.method == Method::krylov) plan.method = Method::sampling;
+    return plan;
   }
-  plan.method = choice(forecast);
+  const Forecast usual{goal.fixed_rank() ? least : goal.most_rank / 3, usual_steepness};
+  const Method otherwise = choice(usual);
+  const bool lanczos = can_serve(problem, plan, Method::krylov, best, tolerance);
+  plan.method = lanczos ? Method::krylov : Method::sampling;
+  if (otherwise != Method::gram && otherwise != Method::direct) return plan;
+
+  // These two find out the spectrum as they go, and Lanczos's first steps are the cheaper. They are
+  // worth a try if little is lost when they have to hand over, and much can be gained.
+  const double safe = costs.of(otherwise, usual);
+  const double share = otherwise == Method::gram ? t.share_at_risk : t.share_at_risk / 2;
+  const double at_risk =
+      lanczos ? costs.of_lanczos(t.krylov_block) : costs.of(Method::sampling, {});
+  const double gain = safe - costs.of(plan.method, {least, lanczos ? t.steep / 2 : t.steep});
+  if (at_risk > share * safe || gain < t.share_at_risk * safe) plan.method = otherwise;
   return plan;
+}
+
+/// For a dense matrix that is too thin for blocks of samples.
+template <class Scalar>
+Plan<Scalar> plan_for_thin_qb(const Problem<Scalar>& problem) {
+  const Goal& goal = problem.goal;
+  // Sampling keeps an earlier basis. It is also the faster to a low rank, where its probe is small
+  // beside A.
+  const bool low_rank = goal.fixed_rank() && goal.most_rank <= problem.handover_rank() &&
+                        problem.full_rank() >= problem.tuning().thin_side_to_sample;
+  if (goal.least_rank > 0 || low_rank) return {Task::qb, Method::sampling};
+  if (goal.fixed_rank() || goal.absolute() || !gram_can_reach(problem, goal.target.tolerance))
+    return {Task::qb, Method::direct};
+  return {Task::qb, Method::gram, false, true, true, false, 0, Method::direct};
 }
 
 }  // namespace
@@ -46,14 +81,12 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
   if (in_place && goal.spectral()) {
     throw Unsupported(message(problem.call, "the spectral norm needs A to the end; call qb"));
   }
-  const bool keeps_a = !in_place && !goal.spectral();
   const bool can_deflate = A.dense && task != Task::svd && !goal.spectral();
-  const bool has_short_side =
-      A.dense && keeps_a && !(problem.rows() >= problem.cols() ? A.cols : A.rows).sharded;
-  const bool possible = asked == Method::automatic ||
-                        ((asked == Method::direct || asked == Method::gram) && has_short_side) ||
-                        (asked == Method::sampling && !in_place) ||
-                        (asked == Method::krylov && keeps_a) ||
+  const bool has_short_side = !in_place && !problem.short_side().sharded;
+  const bool can_be_direct = A.dense || (A.nonzeros && (task == Task::svd || goal.spectral()));
+  const bool possible = asked == Method::automatic || (asked == Method::gram && has_short_side) ||
+                        (asked == Method::direct && has_short_side && can_be_direct) ||
+                        ((asked == Method::sampling || asked == Method::krylov) && !in_place) ||
                         (asked == Method::deflating && can_deflate);
   if (!possible) {
     throw Unsupported(message(problem.call, "options.method is ", to_string(asked),
@@ -62,18 +95,13 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
   if (in_place) return {task, Method::deflating};
   if (asked != Method::automatic) return {task, asked, asked == Method::deflating};
 
-  const Tuning& t = problem.tuning();
   // A user who sets the number of power iterations is asking for subspace iteration.
-  if (task == Task::svd && keeps_a && !problem.options.power_iterations)
-    return plan_for_svd(problem, has_short_side);
-  if (task == Task::qb && has_short_side && problem.is_thin() &&
-      problem.rows() * problem.cols() > t.cheap_to_copy) {
-    // Sampling keeps an earlier basis. It is also the faster to a low rank, where its probe is
-    // small beside A.
-    const bool low_rank = goal.fixed_rank() && goal.most_rank <= problem.handover_rank() &&
-                          problem.full_rank() >= t.thin_side_to_sample;
-    return {task, goal.least_rank > 0 || low_rank ? Method::sampling : Method::direct};
-  }
+  const bool needs_values = task == Task::svd || goal.spectral();
+  if (needs_values && !problem.options.power_iterations && goal.least_rank == 0)
+    return plan_by_cost(problem, task, has_short_side);
+  if (!needs_values && A.dense && has_short_side && problem.is_thin() &&
+      problem.rows() * problem.cols() > problem.tuning().cheap_to_copy)
+    return plan_for_thin_qb(problem);
   return {task, Method::sampling, can_deflate};
 }
 
@@ -82,14 +110,15 @@ std::unique_ptr<Finder<Scalar>> Methods<Scalar>::make_finder(const Problem<Scala
                                                              const Plan<Scalar>& plan,
                                                              Reflectors<Scalar>& basis) {
   if (plan.method == Method::gram) return std::make_unique<Gram<Scalar>>(problem, plan);
-  if (plan.method == Method::krylov) return std::make_unique<Krylov<Scalar>>(problem, plan, basis);
-  if (plan.method == Method::direct && plan.task == Task::svd)
+  if (plan.method == Method::krylov) return std::make_unique<Krylov<Scalar>>(problem, plan);
+  if (plan.method == Method::direct && (plan.task == Task::svd || problem.goal.spectral()))
     return std::make_unique<DirectSvd<Scalar>>(problem);
   if (plan.method == Method::direct) return std::make_unique<Direct<Scalar>>(problem, basis);
   if (plan.method == Method::deflating)
     return std::make_unique<Deflating<Scalar>>(problem, plan, basis);
   // To users, the other three are all Method::sampling.
-  if (problem.goal.spectral()) return std::make_unique<SpectralIteration<Scalar>>(problem, basis);
+  if (problem.goal.spectral())
+    return std::make_unique<SpectralIteration<Scalar>>(problem, plan, basis);
   if (plan.task == Task::svd) return std::make_unique<Iteration<Scalar>>(problem, plan, basis);
   return std::make_unique<Sampling<Scalar>>(problem, plan, basis);
 }

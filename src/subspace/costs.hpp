@@ -2,29 +2,30 @@
 
 // What each way to an SVD is expected to cost, in operations at the speed of a large product.
 
-#include "dense/triangle_by_tiles.hpp"
 #include "subspace/finder.hpp"
+#include "subspace/forecast.hpp"
 
 namespace rangeholder::detail {
 
-/// What is expected of the spectrum. By default it is the cheapest that there could be.
-struct Forecast {
-  Index rank = 0;
-  bool slow = false;  ///< Whether it falls so slowly that one round of samples will not do.
-};
-
-/// `curve` is the error at the first ranks, relative to that at rank 0.
+/// The share by which a singular value may be off.
 template <class Scalar>
-Forecast forecast_from(const Problem<Scalar>& problem, const ErrorCurve& curve, double tolerance) {
-  const Goal& goal = problem.goal;
+double allowed_change(const Problem<Scalar>& problem) {
   const Tuning& t = problem.tuning();
-  const double noise = problem.rounding.noise_level();
-  const double error = std::max(
-      goal.fixed_rank() ? curve.error(std::min(goal.most_rank, curve.size())) : tolerance, noise);
-  const Index reached = curve.rank_for(error);
-  const Index rank = goal.fixed_rank() ? goal.most_rank : std::min(reached, goal.most_rank);
-  const Index more = curve.rank_for(std::max(error / t.first_error_divisor, noise)) - reached;
-  return {rank, reached > problem.full_rank() || rank + more > t.oversampled(rank)};
+  return problem.goal.fixed_rank() ? t.fixed_rank_change : t.tolerance_change;
+}
+
+/// Whether a singular value that may be off by `error` is accurate enough, or is only rounding.
+template <class Scalar>
+bool is_accurate(const Problem<Scalar>& problem, double value, double error, double largest) {
+  const Rounding& rounding = problem.rounding;
+  return error <= allowed_change(problem) / 2 * value + rounding.spectral_noise() / 4 * largest ||
+         value + error <= rounding.noise_level();
+}
+
+/// The least s_k^2 / s_1^2 that eigenvalues with this rounding are likely to give accurately.
+template <class Scalar>
+double least_resolved(const Problem<Scalar>& problem, double eps) {
+  return problem.tuning().gram_rounding * eps / allowed_change(problem);
 }
 
 /// Whether the Gram matrix is worth a try at this relative tolerance.
@@ -34,99 +35,144 @@ bool gram_can_reach(const Problem<Scalar>& problem, double tolerance) {
          tolerance * tolerance >= problem.tuning().tightest_gram * problem.rounding.eps;
 }
 
-/// Lanczos chooses its rank by subtraction, which needs the norm and a tolerance clear of rounding.
+/// For the Frobenius norm, Lanczos chooses its rank by subtraction, which needs the norm. Unless
+/// the residual is cheap to measure, subtraction must also be able to prove the tolerance.
 template <class Scalar>
 bool krylov_can_reach(const Problem<Scalar>& problem, double tolerance) {
+  if (!gram_can_reach(problem, tolerance)) return false;
+  if (problem.goal.fixed_rank() || problem.goal.spectral() || problem.A.dense) return true;
   const double least = problem.tuning().slacks_for_krylov * problem.rounding.subtraction_slack();
-  return problem.goal.fixed_rank() ||
-         (problem.rounding.norm_is_known && tolerance * tolerance >= least);
+  return problem.rounding.norm_is_known && tolerance * tolerance >= least;
 }
 
-/// About how many columns Lanczos needs for accurate triplets of this rank.
-inline Index krylov_depth(const Tuning& t, Index rank) {
-  return rank * t.krylov_depth_percent / 100 + t.krylov_extra_blocks * t.krylov_block;
+/// About how many columns Lanczos needs for accurate triplets.
+inline Index krylov_depth(const Tuning& t, Index rank, double steepness = usual_steepness) {
+  const double factor = 1 + t.krylov_depth / std::sqrt(std::max(steepness, t.flattest));
+  return static_cast<Index>(static_cast<double>(rank + t.krylov_block) * factor) + t.krylov_block;
 }
 
 template <class Scalar>
-double cost_of(const Problem<Scalar>& problem, Method method, const Forecast& forecast) {
-  const Tuning& t = problem.tuning();
-  const auto m = static_cast<double>(std::max(problem.rows(), problem.cols()));
-  const auto n = static_cast<double>(problem.full_rank());
-  const double k = std::min(static_cast<double>(forecast.rank), n);
-  if (method == Method::gram)
-    return m * n * (n + 2 * k) + 3 * m * k * k + t.eigh_cost * n * n * n + t.gram_overhead;
-  if (method == Method::direct) return m * n * (t.qr_cost * n + 2 * k) + t.svd_cost * n * n * n;
-  // A pair of products with A, for one column. An operator's is unknown, and taken to be cheap.
-  const double products = problem.A.dense ? 4 * m * n : t.operator_cost * (m + n);
-  const auto of_basis = [&](Index size, double narrow) {
-    const double l = std::min(static_cast<double>(size), n);
-    return l * (narrow * products + t.basis_cost * (m + n) * l + t.svd_cost * l * l);
-  };
-  if (method == Method::krylov) return of_basis(krylov_depth(t, forecast.rank), t.narrow_cost);
-  const double rounds = forecast.slow ? t.slow_rounds : 1;
-  return rounds * of_basis(t.oversampled(std::max(forecast.rank, t.first_block)), 1);
+class Costs {
+ public:
+  explicit Costs(const Problem<Scalar>& problem) : problem_(problem) {}
+
+  double of(Method method, const Forecast& forecast) const {
+    const double k = std::min(static_cast<double>(forecast.rank), n_);
+    if (method == Method::direct) {
+      const double copy = problem_.A.dense ? 0 : n_ * products() / 2;
+      const double qr = m_ > n_ ? m_ * n_ * (t_.qr_cost * n_ + 3 * k) : 0;
+      return copy + qr + passes(m_ * (n_ + k)) / 2 + 2 * eigh(n_);
+    }
+    const double check = problem_.goal.spectral() ? spectral_check(k) : 0;
+    const double finish = k * products() / 2 + 2 * m_ * k * k + passes(m_ * k);
+    if (method == Method::gram) {
+      const double matrix =
+          problem_.A.dense ? m_ * n_ * n_ + passes(m_ * n_) / 4 : n_ * products() + check;
+      return matrix + eigh(n_) + finish + t_.gram_calls * call_;
+    }
+    if (method == Method::krylov)
+      return of_lanczos(krylov_depth(t_, forecast.rank, forecast.steepness)) + finish + check +
+             call_ / 2;
+    return of_sampling(forecast) + check;
+  }
+
+  /// For a basis of so many columns. One more block goes through A for the start.
+  double of_lanczos(Index columns) const {
+    const double l = std::min(static_cast<double>(columns), n_);
+    const double column =
+        problem_.A.dense ? t_.narrow_cost * products() + passes(m_) / 2 : products();
+    return (l + static_cast<double>(t_.krylov_block)) * column +
+           n_ * l * (t_.basis_cost * l + t_.column_cost) + t_.looks * eigh(l) + call_ / 2;
+  }
+
+  double of_forecast_from_rows() const {
+    const auto rows = static_cast<double>(rows_and_values_for_a_forecast(problem_).first);
+    const double side = std::min(rows, n_);
+    return rows * n_ * t_.qr_cost * side + 2 * passes(rows * n_) + eigh(side) + call_ / 2;
+  }
+
+ private:
+  double of_sampling(const Forecast& forecast) const {
+    const bool searches = !problem_.goal.fixed_rank();
+    const Index width = std::max(t_.oversampled(forecast.rank), searches ? t_.first_block : 0);
+    const double l = std::min(static_cast<double>(width), n_);
+    const double round =
+        l * (products() + t_.basis_cost * (m_ + n_) * l) + 2 * passes((m_ + n_) * l) + 2 * eigh(l);
+    const double steepness = std::max(forecast.steepness, t_.flattest);
+    const double rounds = steepness >= t_.steep ? 1 : 1 + std::ceil(t_.slow_rounds / steepness);
+    const double probe = probe_degrees * (products() / 2 + t_.column_cost * n_ + passes(m_));
+    return rounds * round + (searches ? 2 : 1) * probe + t_.gram_calls * call_;
+  }
+
+  double spectral_check(double rank) const {
+    return std::min(t_.spectral_columns, n_) * (products() + 4 * rank * (m_ + n_));
+  }
+
+  /// A pair of products with A, for one column. An operator's is unknown, and taken to be cheap.
+  double products() const {
+    if (problem_.A.dense) return 4 * m_ * n_;
+    const auto nonzeros = problem_.A.nonzeros;
+    return nonzeros ? t_.sparse_cost * static_cast<double>(*nonzeros) + passes(m_ + n_) / 2
+                    : t_.operator_cost * (m_ + n_);
+  }
+
+  double passes(double entries) const { return t_.pass_cost * entries; }
+
+  /// An SVD takes about twice as long.
+  double eigh(double n) const { return n * n * (t_.eigh_cost * n + t_.eigh_latency * latency_); }
+
+  const Problem<Scalar>& problem_;
+  const Tuning& t_ = problem_.tuning();
+  double m_ = static_cast<double>(problem_.long_side().size);
+  double n_ = static_cast<double>(problem_.full_rank());
+  // Work that waits on latency weighs more where products are fast, as they are in float.
+  double latency_ = std::sqrt(sizeof(double) / static_cast<double>(sizeof(Scalar) * parts<Scalar>));
+  double call_ = t_.call_cost * latency_;
+};
+
+/// Whether the plan allows a method, and it is likely to give accurate triplets.
+template <class Scalar>
+bool can_serve(const Problem<Scalar>& problem, const Plan<Scalar>& plan, Method method,
+               const Forecast& forecast, double tolerance) {
+  const Rounding& rounding = problem.rounding;
+  if (method == Method::direct) return plan.may_direct;
+  if (method == Method::gram) {
+    return plan.may_gram && gram_can_reach(problem, tolerance) &&
+           forecast.last >= least_resolved(problem, rounding.eps);
+  }
+  const Index depth = krylov_depth(problem.tuning(), forecast.rank);
+  return plan.automatic && krylov_can_reach(problem, tolerance) &&
+         std::min(depth, problem.full_rank()) <= plan.krylov_room &&
+         forecast.last >= least_resolved(problem, epsilon<double>);
 }
 
-/// The cheapest method for an SVD, of those that the plan still allows. Sampling is always one.
+/// The cheapest method for an SVD, of those that can serve. Sampling always can.
 template <class Scalar>
 Method cheapest_method(const Problem<Scalar>& problem, const Plan<Scalar>& plan,
                        const Forecast& forecast, double tolerance) {
+  const Costs<Scalar> costs(problem);
   Method best = Method::sampling;
-  const auto consider = [&](Method method, bool allowed) {
-    if (allowed && cost_of(problem, method, forecast) < cost_of(problem, best, forecast))
+  for (const Method method : {Method::krylov, Method::gram, Method::direct}) {
+    if (can_serve(problem, plan, method, forecast, tolerance) &&
+        costs.of(method, forecast) < costs.of(best, forecast))
       best = method;
-  };
-  // On a slow spectrum, subspace iteration would stop before its values are accurate.
-  const bool krylov = plan.automatic && forecast.slow && krylov_can_reach(problem, tolerance) &&
-                      krylov_depth(problem.tuning(), forecast.rank) <= plan.krylov_room;
-  if (krylov) best = Method::krylov;
-  consider(Method::gram, plan.may_gram && gram_can_reach(problem, tolerance));
-  consider(Method::direct, plan.may_direct);
+  }
   return best;
 }
 
-/// What a finder returns to leave the rest to the cheapest other method.
+/// The cheapest method once the present one has been left.
 template <class Scalar>
-Subspace<Scalar> hand_over(const Problem<Scalar>& problem, Plan<Scalar> plan,
-                           const Forecast& forecast) {
+Method successor(const Problem<Scalar>& problem, Plan<Scalar> plan, const Forecast& forecast) {
+  if (plan.last_resort != Method::sampling) return plan.last_resort;
   plan.switch_to(Method::sampling);
-  return Subspace<Scalar>::left_to(
-      cheapest_method(problem, plan, forecast, problem.goal.tolerance));
+  return cheapest_method(problem, plan, forecast, problem.goal.tolerance);
 }
 
-/// A forecast from the spectrum of a few rows of a dense A's tall form. It runs before A is
-/// checked.
+/// What a finder returns to leave the rest to that method.
 template <class Scalar>
-Forecast forecast_from_rows(const Problem<Scalar>& problem, double tolerance) {
-  Backend& backend = problem.backend;
-  const DenseRef<Scalar> X = TallForm<Scalar>(problem).X.local();
-  const Index count = problem.tuning().rows_for_a_forecast;
-  Forecast own;
-  if (X.rows() >= count && X.cols() >= count) {
-    const Backend::Joined alone(backend, nullptr);
-    const Scratch::Frame frame(backend.scratch());
-    const auto spread = [&](const ConstRef<Scalar>& M) {
-      return ConstRef<Scalar>(M.data(), count, M.cols(), M.row_stride() * (X.rows() / count),
-                              M.col_stride());
-    };
-    const auto rows = problem.take(X.cols(), count);
-    copy_entries(backend, DenseRef(spread(X.stored), spread(X.offsets)).transposed(), rows);
-    if (const Magnitude norm = frobenius_norm(backend, rows); std::isnormal(norm.fraction)) {
-      problem.kernels().rescale(rows, -norm.exponent, rows);
-      auto squares = squared(small_svd(backend, PanelQr<Scalar>(backend, rows).r(), {}, {}));
-      for (double& square : squares) square /= norm.fraction * norm.fraction;
-      // The second half of the values falls faster than A's own do, so it is taken as one.
-      const double rest = ErrorCurve(squares).squared(count / 2);
-      squares.resize(count / 2);
-      ErrorCurve curve(squares);
-      curve.set_rest(rest);
-      own = forecast_from(problem, curve, tolerance);
-    }
-  }
-  std::array<double, 2> worst{static_cast<double>(own.rank), own.slow ? 1.0 : 0.0};
-  if (backend.processes() != nullptr) backend.processes()->maximum(worst.data(), worst.size());
-  return {problem.goal.fixed_rank() ? problem.goal.most_rank : static_cast<Index>(worst[0]),
-          worst[1] > 0};
+Subspace<Scalar> hand_over(const Problem<Scalar>& problem, const Plan<Scalar>& plan,
+                           const Forecast& forecast) {
+  return Subspace<Scalar>::left_to(successor(problem, plan, forecast));
 }
 
 }  // namespace rangeholder::detail

@@ -45,7 +45,7 @@ class Deflating final : public Finder<Scalar> {
         !goal_.fixed_rank() && curve_.error(k) <= problem_.rounding.noise_level();
     if (stop == Stop::none && only_noise) stop = Stop::only_rounding;
     const Index rank = trimmed_rank();
-    return {stop, rank, false, nullptr, std::nullopt, X_.row_range(0, rank)};
+    return {stop, rank, false, nullptr, X_.row_range(0, rank)};
   }
 
   Evidence measure(const Factors<Scalar>& factors) override {

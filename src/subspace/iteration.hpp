@@ -22,22 +22,31 @@ class Iteration final : public Finder<Scalar> {
   Subspace<Scalar> find() override {
     while (next_ == Method::sampling) {
       project_and_decompose();
-      if (choose_rank())
-        return {stop_, rank_, false, ritz_.get(), cut_.evidence(rank_, ritz_->defect())};
+      if (choose_rank()) return {stop_, rank_, false, ritz_.get()};
       const Index rank =
           std::max(rank_, next_size_ - next_size_ / (tuning_.oversampling_divisor + 1));
-      next_ = cheapest_method(problem_, plan_, {std::min(rank, goal_.most_rank), true},
+      // Since one round has not been enough, it counts on another.
+      const double steepness = std::min(steepness_of(ritz_->values(), rank_), tuning_.steep - 1);
+      next_ = cheapest_method(problem_, plan_, {std::min(rank, goal_.most_rank), steepness},
                               goal_.tolerance);
       if (next_ == Method::sampling) ritz_->iterate(next_size_, basis_);
     }
     return Subspace<Scalar>::left_to(next_);
   }
 
+  std::optional<Evidence> known_error() const override {
+    return cut_.evidence(rank_, ritz_->defect());
+  }
   Evidence measure(const Factors<Scalar>& factors) override { return cut_.measure(factors); }
 
   bool retry(const Evidence& missed) override {
     if (!cut_.aim_lower(missed)) return false;
     ritz_->iterate(next_size_, basis_);
+    return true;
+  }
+
+  bool sharpen() override {
+    ritz_->iterate(std::max(next_size_, ritz_->size()), basis_);
     return true;
   }
 
@@ -147,20 +156,30 @@ class Iteration final : public Finder<Scalar> {
     const int done = iterations_++;
     if (const auto asked = problem_.options.power_iterations) return done >= *asked;
     const double error = std::pow(cut_.error_at(rank_).value, 2);
-    const bool near_best =
-        met ? 100 * (rank_ - 2) <= (100 + tuning_.rank_excess_percent) * cut_.tail().rank_for(aim)
-            : error <= tuning_.error_excess * cut_.tail().squared(rank_);
-    // Plain samples leave each squared value short by about an equal share of their error.
-    const double shortfall =
-        std::pow(cut_.basis_error().value / ritz_->values()[std::max<Index>(rank_, 1) - 1], 2) /
-        static_cast<double>(ritz_->size());
-    const double allowed =
-        goal_.fixed_rank() ? tuning_.fixed_rank_change : tuning_.tolerance_change;
-    if (plan_.automatic && done == 0 && shortfall > allowed) return false;
+    const bool near_best = met ? is_near_best(tuning_, rank_, cut_.tail().rank_for(aim))
+                               : error <= tuning_.error_excess * cut_.tail().squared(rank_);
+    if (plan_.automatic && done < tuning_.most_rounds && !values_have_settled()) return false;
     if (near_best || done >= tuning_.most_iterations) return true;
     if (!before || !wide_enough) return false;
     if (met) return tuning_.gain_divisor * (before->first - rank_) <= rank_;
     return kept - before->second <= tuning_.least_error_gain * std::min(error, kept);
+  }
+
+  bool values_have_settled() {
+    const std::vector<double>& values = ritz_->values();
+    const std::vector<double> before = std::exchange(previous_values_, values);
+    const double allowed = allowed_change(problem_);
+    // Plain samples leave each squared value short by about an equal share of their error.
+    const double last = values[std::max<Index>(rank_, 1) - 1];
+    if (std::pow(cut_.basis_error().value / last, 2) <=
+        allowed * static_cast<double>(ritz_->size()))
+      return true;
+    if (static_cast<Index>(before.size()) < rank_) return false;
+    // Later rounds will add about as much as the last one did, twice over.
+    return std::equal(values.begin(), values.begin() + rank_, before.begin(),
+                      [&](double now, double then) {
+                        return is_accurate(problem_, now, 2 * (now - then), values[0]);
+                      });
   }
 
   const Problem<Scalar>& problem_;
@@ -171,6 +190,7 @@ class Iteration final : public Finder<Scalar> {
   double allowance_ = problem_.rounding.of_svd();
   Truncation<Scalar> cut_{problem_};
   std::optional<std::pair<Index, double>> previous_;  // The last round's rank, and what it kept.
+  std::vector<double> previous_values_;
   int iterations_ = 0;
   Method next_ = Method::sampling;
   Stop stop_ = Stop::none;

@@ -15,7 +15,7 @@ class MemoryModel {
   MemoryModel(const Problem<Scalar>& problem, const Plan<Scalar>& plan, bool copied)
       : problem_(problem),
         task_(plan.task),
-        method_(plan.automatic ? Method::sampling : plan.method),
+        method_(plan.automatic ? plan.last_resort : plan.method),
         could_deflate_(plan.may_deflate),
         copied_(copied) {}
 
@@ -28,7 +28,8 @@ class MemoryModel {
       return in_bytes(held, rank, copied_);
     }
     if (method_ == Method::krylov) return bytes_for_krylov(krylov_depth(tuning_, rank), rank);
-    if (method_ == Method::gram || (method_ == Method::direct && task_ == Task::svd))
+    if (method_ == Method::gram ||
+        (method_ == Method::direct && (task_ == Task::svd || goal_.spectral())))
       return bytes_for_all_values(method_, rank);
     if (task_ == Task::svd || goal_.spectral()) return in_bytes(for_svd(rank), rank, copied_);
     if (method_ == Method::direct) return in_bytes(for_direct(rank), rank, copied_);
@@ -41,9 +42,10 @@ class MemoryModel {
   /// fit.
   void fit(Goal& goal, Plan<Scalar>& plan) const {
     const Index n = problem_.full_rank();
-    const bool may_krylov = plan.automatic || method_ == Method::krylov;
+    const bool may_krylov = plan.krylov_room > 0 || method_ == Method::krylov;
     const double most =
         std::max({bytes(goal.most_rank), could_deflate_ ? bytes_with_a_copy(goal.most_rank) : 0,
+                  plan.may_gram ? bytes_for_all_values(Method::gram, goal.most_rank) : 0,
                   plan.may_direct ? bytes_for_all_values(Method::direct, goal.most_rank) : 0,
                   may_krylov ? bytes_for_krylov(n, goal.most_rank) : 0});
     const double budget = budget_for(most);
@@ -72,7 +74,7 @@ class MemoryModel {
     plan.may_gram = plan.may_gram && no_gram == 0;
     plan.may_direct = plan.may_direct && no_direct == 0;
     plan.krylov_room = may_krylov ? static_cast<Index>(-less_room) : 0;
-    if (plan.automatic && !first_choice_fits(plan)) plan.method = Method::sampling;
+    if (plan.automatic && !first_choice_fits(plan)) plan.method = plan.last_resort;
   }
 
   void count_a_copy() { copied_ = true; }
@@ -169,14 +171,19 @@ class MemoryModel {
     const Index size = rank == 0 ? 0 : std::min(tuning_.oversampled(rank), n);
     const auto s = static_cast<double>(size);
     const Vectors work = working_vectors(size);
-    Vectors all{work.rows + (problem_.A.dense ? 2 + sketch_ : 2) * s, work.cols + 3 * s,
-                16 * s * s};
+    return with_spectral_check(
+        {work.rows + (problem_.A.dense ? 2 + sketch_ : 2) * s, work.cols + 3 * s, 16 * s * s}, s);
+  }
+
+  Vectors with_spectral_check(Vectors all, double rank) const {
     if (!goal_.spectral()) return all;
+    const Index n = problem_.full_rank();
     const auto block = static_cast<double>(std::min(lanczos_starts, n));
-    const auto krylov = static_cast<double>(std::min(most_lanczos_blocks * lanczos_starts, n));
-    const bool wide = problem_.rows() < problem_.cols();
+    const auto krylov =
+        static_cast<double>(std::min((most_lanczos_blocks + 1) * lanczos_starts, n));
+    const bool wide = !problem_.is_tall();
     all.rows += 4 * block + (wide ? krylov : 0);
-    all.cols += 4 * block + (wide ? 0 : krylov) + (task_ == Task::qb ? s : 0);
+    all.cols += 4 * block + (wide ? 0 : krylov) + (task_ == Task::qb ? rank : 0);
     all.entries += 5 * krylov * krylov;
     return all;
   }
@@ -202,16 +209,23 @@ class MemoryModel {
     return in_bytes(held, rank, copied_);
   }
 
-  /// Both bases with a block to spare, the factors and their product, what a restart keeps, and R
-  /// as it grows, with its SVD.
+  /// Beside what sampling may have left: the basis with blocks to spare, the factors and their
+  /// copies, the projection as it grows, its eigenproblem in double, and each worker's panel and
+  /// sums.
   double bytes_for_krylov(Index columns, Index rank) const {
     if (rank == 0) return in_bytes(for_svd(0), 0, copied_);
-    const auto size =
-        static_cast<double>(std::min(columns + compiled::reflector_block, problem_.full_rank()));
-    const auto kept = static_cast<double>(tuning_.oversampled(rank) + rank);
+    const Index n = problem_.full_rank();
+    const auto size = static_cast<double>(std::min(columns + 2 * compiled::lanczos_block, n));
+    const auto r = static_cast<double>(rank);
     const Vectors work = working_vectors(rank);
-    return in_bytes({work.rows + size + 2 * kept, work.cols + size + kept, 24 * size * size}, rank,
-                    copied_);
+    Vectors held{work.rows + 3 * r, work.cols + 3 * r, 32 * size * size};
+    double& short_side = problem_.is_tall() ? held.cols : held.rows;
+    short_side += size + static_cast<double>(std::min(columns, n)) / 2;
+    if (problem_.A.dense) {
+      const Index panel = centered_ ? tuning_.column_major_panel_rows : 0;
+      short_side += workers_ * static_cast<double>(panel + 4 * tuning_.krylov_block);
+    }
+    return in_bytes(with_spectral_check(held, r), rank, copied_);
   }
 
   /// For a `qb` that goes on by deflating a copy of A.

@@ -1,21 +1,21 @@
 #pragma once
 
 #include "residual/error_meter.hpp"
-#include "residual/spectral_bound.hpp"
-#include "subspace/finder.hpp"
+#include "subspace/costs.hpp"
+#include "subspace/spectral_cut.hpp"
 
 namespace rangeholder::detail {
 
 /// Subspace iteration to a tolerance in the spectral norm, from a basis that may be empty.
 ///
-/// B's singular values are no larger than A's, so keeping those over tolerance / 1.1 never takes
-/// more than the rank allowed. The subspace grows until it is well past them. It is then iterated
-/// until Lanczos's bound on the residual, which is at most 5% over the truth, meets the tolerance.
+/// The subspace grows until it is well past the values that are kept, and is then iterated until
+/// the check passes. If the first basis will not do, it hands over to any cheaper method.
 template <class Scalar>
 class SpectralIteration final : public Finder<Scalar> {
  public:
-  SpectralIteration(const Problem<Scalar>& problem, Reflectors<Scalar>& basis)
-      : problem_(problem), basis_(basis) {
+  SpectralIteration(const Problem<Scalar>& problem, const Plan<Scalar>& plan,
+                    Reflectors<Scalar>& basis)
+      : problem_(problem), plan_(plan), basis_(basis) {
     const Index wanted = std::max(tuning_.first_block, tuning_.oversampled(basis.size()));
     start_subspace(problem, subspace_size(problem, wanted), basis);
   }
@@ -23,24 +23,25 @@ class SpectralIteration final : public Finder<Scalar> {
   Subspace<Scalar> find() override {
     for (;;) {
       const int least_iterations = decompose_and_cut();
+      const std::vector<double>& values = ritz_->values();
       const Index size = ritz_->size();
-      const Stop stop = problem_.report(size, ritz_->values()[std::min(rank_, size - 1)] / unit_);
-      if (stop == Stop::none && can_grow_ && tuning_.oversampled(rank_) > size) {
-        const Index wider = tuning_.oversampled(rank_) + rank_ / tuning_.widening_divisor;
-        ritz_->iterate(subspace_size(problem_, rank_ == size ? 2 * size : wider), basis_);
-      } else if (stop == Stop::none && iterations_++ < least_iterations) {
-        ritz_->iterate(size, basis_);
-      } else {
+      const Stop stop = problem_.report(size, values[std::min(rank_, size - 1)] / cut_->unit());
+      const bool grows = can_grow_ && tuning_.oversampled(rank_) > size;
+      if (stop != Stop::none || (!grows && iterations_++ >= least_iterations)) {
         last_try_ = last_try_ || stop == Stop::caller;
         return {stop, rank_, false, ritz_.get()};
       }
+      const Forecast forecast = spectral_forecast(problem_, values, cut_->aim());
+      const Method next = cheapest_method(problem_, plan_, forecast, goal_.tolerance);
+      if (next != Method::sampling) return Subspace<Scalar>::left_to(next);
+      const Index wider = tuning_.oversampled(rank_) + rank_ / tuning_.widening_divisor;
+      const Index larger = subspace_size(problem_, rank_ == size ? 2 * size : wider);
+      ritz_->iterate(grows ? larger : size, basis_);
     }
   }
 
   Evidence measure(const Factors<Scalar>& factors) override {
-    const double bound =
-        SpectralBound<Scalar>(problem_, factors).run(aim(), last_try_ ? HUGE_VAL : aim());
-    return {rank_, Interval::at_most(bound + noise_), unit_};
+    return cut_->measure(factors, !last_try_);
   }
 
   bool retry(const Evidence& /*missed*/) override {
@@ -51,9 +52,12 @@ class SpectralIteration final : public Finder<Scalar> {
     return true;
   }
 
- private:
-  double aim() const { return goal_.tolerance * unit_ - noise_; }
+  bool sharpen() override {
+    ritz_->iterate(ritz_->size(), basis_);
+    return true;
+  }
 
+ private:
   /// Takes the SVD of Q^H A in the place of the last round's, and chooses the rank. Returns how
   /// many iterations must come before a check is worth its cost.
   int decompose_and_cut() {
@@ -64,23 +68,18 @@ class SpectralIteration final : public Finder<Scalar> {
     ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
 
     const std::vector<double>& values = ritz_->values();
-    noise_ = problem_.rounding.spectral_noise() * values.front();
-    const double certain = 1 - problem_.rounding.of_projection() - ritz_->defect();
-    unit_ = goal_.absolute() ? 1 : values.front() * certain;
-    const bool exhausted = ritz_->size() == problem_.full_rank() || values.back() <= 2 * noise_;
+    cut_ = std::make_unique<SpectralCut<Scalar>>(
+        problem_, values.front(), problem_.rounding.of_projection() + ritz_->defect());
+    const bool exhausted = ritz_->size() == problem_.full_rank() || cut_->is_noise(values.back());
     can_grow_ = !exhausted && ritz_->size() < subspace_limit(problem_);
     last_try_ = failures_at_limit_ >= (exhausted ? 1 : tries_against_rounding - 1);
-    const double cut =
-        std::min(goal_.tolerance * unit_ / spectral_margin, aim() / spectral_margin_after_rounding);
-    const double threshold = std::max(last_try_ ? 0 : cut, 2 * noise_);
-    const auto over = std::count_if(values.begin(), values.end(),
-                                    [&](double value) { return value > threshold; });
-    rank_ = std::clamp<Index>(over, goal_.least_rank, goal_.most_rank);
-    const bool falls_fast = exhausted || values.back() < aim() / tuning_.fast_decay;
+    rank_ = cut_->rank_for(values, last_try_);
+    const bool falls_fast = exhausted || values.back() < cut_->aim() / tuning_.fast_decay;
     return problem_.options.power_iterations.value_or(falls_fast ? 0 : 1);
   }
 
   const Problem<Scalar>& problem_;
+  const Plan<Scalar>& plan_;
   Reflectors<Scalar>& basis_;
   const Goal& goal_ = problem_.goal;
   const Tuning& tuning_ = problem_.tuning();
@@ -90,8 +89,7 @@ class SpectralIteration final : public Finder<Scalar> {
   // What the present round has found.
   Scratch::Frame frame_{problem_.scratch()};
   std::unique_ptr<Ritz<Scalar>> ritz_;
-  double noise_ = 0;
-  double unit_ = 1;
+  std::unique_ptr<SpectralCut<Scalar>> cut_;
   Index rank_ = 0;
   bool can_grow_ = false;
   bool last_try_ = false;

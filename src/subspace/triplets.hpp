@@ -33,12 +33,11 @@ void fill_in_slices(const Problem<Scalar>& problem, Ref<Scalar> X, const Fill& f
 template <class Scalar>
 std::vector<double> relative_svd(const Problem<Scalar>& problem, Ref<Scalar> M, Ref<Scalar> U,
                                  Ref<Scalar> V) {
-  const Scratch::Frame frame(problem.scratch());
-  const auto Vh = take_like(problem.backend, V);
   problem.kernels().rescale(M, -problem.norm.exponent, M);
-  std::vector<double> values = small_svd(problem.backend, M, U, Vh);
+  std::vector<double> values = small_svd(problem.backend, M, U, V);
   for (double& value : values) value /= problem.norm.fraction;
-  problem.kernels().conjugate(Vh.transposed(), V);
+  problem.kernels().conjugate(V.transposed(), M);
+  problem.kernels().copy(M, V);
   return values;
 }
 
@@ -47,12 +46,24 @@ inline std::vector<double> squared(std::vector<double> values) {
   return values;
 }
 
+/// Y = A W if A is tall, and otherwise A^H W.
+template <class Scalar>
+void to_long_side(const Problem<Scalar>& problem, ConstRef<Scalar> W, Ref<Scalar> Y) {
+  const auto product = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
+    Operands<Scalar>::apply(problem.backend, problem.A, !problem.is_tall(), from, to);
+  };
+  if (problem.A.dense) return product(W, Y);
+  problem.in_slices(W.cols(), [&](Index j, Index width) {
+    product(W.col_range(j, j + width), Y.col_range(j, j + width));
+  });
+}
+
 /// A dense A as a tall matrix X, which is A itself or else its transpose. If X = U S V^H is the
 /// transpose, then A = conj(V) S conj(U)^H.
 template <class Scalar>
 struct TallForm {
   explicit TallForm(const Problem<Scalar>& problem)
-      : is_a(problem.rows() >= problem.cols()),
+      : is_a(problem.is_tall()),
         // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a dense A has this form.
         X(is_a ? *problem.A.dense : problem.A.dense->transposed()) {}
 

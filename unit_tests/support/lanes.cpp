@@ -119,6 +119,8 @@ class DeferringKernels final : public Deferring<detail::Kernels<Scalar>> {
   void identity(Index first, Out X) override { defer(&K::identity, first, X); }
   void copy(In from, Out to) override { defer(&K::copy, from, to); }
   void subtract(In X, In Y, Out to) override { defer(&K::subtract, X, Y, to); }
+  void widen(In from, Ref<detail::Wide<Scalar>> to) override { defer(&K::widen, from, to); }
+  void narrow(ConstRef<detail::Wide<Scalar>> from, Out to) override { defer(&K::narrow, from, to); }
   void copy_upper(In from, Index at, Out to) override { defer(&K::copy_upper, from, at, to); }
   void make_unit_lower(Index at, Out X) override { defer(&K::make_unit_lower, at, X); }
   void rescale(In from, int power, Out to) override { defer(&K::rescale, from, power, to); }

@@ -82,13 +82,16 @@ int trials() {
   return requested != nullptr ? std::atoi(requested) : 120;
 }
 
-Method random_method(Generator& random, bool dense, bool states_norm, const Target& target) {
+Method random_method(Generator& random, bool can_be_direct, bool states_norm,
+                     const Target& target) {
   const Method method =
       std::array{Method::sampling, Method::krylov, Method::gram, Method::direct}.at(
           random.integer(0, 3));
-  if (random.integer(0, 1) == 0 || target.norm == Norm::spectral) return Method::automatic;
-  if (dense || method == Method::sampling) return method;
-  return states_norm || target.kind == Target::Kind::rank ? Method::krylov : Method::automatic;
+  const bool subtracts = target.kind != Target::Kind::rank && target.norm == Norm::frobenius;
+  const bool refused = method == Method::direct
+                           ? !can_be_direct
+                           : method == Method::krylov && subtracts && !states_norm;
+  return random.integer(0, 1) == 0 || refused ? Method::automatic : method;
 }
 
 Problem random_problem(Generator& random, double eps) {

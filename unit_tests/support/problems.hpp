@@ -23,6 +23,6 @@ int trials();
 Problem random_problem(Generator& random, double eps);
 
 /// A method that `qb` and `svd` can both use for such a matrix and target. Half are automatic.
-Method random_method(Generator& random, bool dense, bool states_norm, const Target& target);
+Method random_method(Generator& random, bool can_be_direct, bool states_norm, const Target& target);
 
 }  // namespace rangeholder::test

@@ -35,6 +35,8 @@ struct Operand {
   /// The entries of a sparse matrix, and those of its adjoint.
   const CompressedRows<Scalar>* sparse = nullptr;
   const CompressedRows<Scalar>* sparse_adjoint = nullptr;
+  /// If the products and the norm are those of our own sparse kernels, how many entries they read.
+  std::optional<Index> nonzeros{};
 };
 
 template <class Scalar>

@@ -58,6 +58,14 @@ void copy(const Exec& exec, ConstRef<Scalar> from, Ref<Scalar> to) {
       RANGEHOLDER_LAMBDA(Index i, Index j) { to(i, j) = from(i, j); });
 }
 
+template <class Exec, class From, class To>
+void convert(const Exec& exec, ConstRef<From> from, Ref<To> to) {
+  sweep(
+      exec, "rangeholder::convert", to, RANGEHOLDER_LAMBDA(Index i, Index j) {
+        to(i, j) = from_parts<To>(real_part(from(i, j)), imag_part(from(i, j)));
+      });
+}
+
 template <class Exec, class Scalar>
 void subtract(const Exec& exec, ConstRef<Scalar> X, ConstRef<Scalar> Y, Ref<Scalar> to) {
   if (runs_along_rows(to)) return subtract(exec, X.transposed(), Y.transposed(), to.transposed());

@@ -51,8 +51,11 @@ void largest_entries(const Exec& exec, Scratch& scratch, ConstRef<Scalar> X, Ref
         const Index first = item % partial.rows() * run;
         const Index j = item / partial.rows();
         Scalar largest(0);
+        double size = 0;
         for (Index i = first; i < lesser(first + run, X.rows()); ++i) {
-          if (squared_modulus(X(i, j)) > squared_modulus(largest)) largest = X(i, j);
+          if (!(squared_modulus(X(i, j)) > size)) continue;
+          largest = X(i, j);
+          size = squared_modulus(largest);
         }
         partial(first / run, j) = largest;
       });

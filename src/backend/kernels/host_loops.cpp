@@ -1,5 +1,6 @@
 #include "backend/kernels/host_loops.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -87,7 +88,67 @@ struct SubtractColumns {
   }
 };
 
+/// Sums are in double. Those of a long row's runs are added with Kahan's compensation.
+template <int parts>
+struct MultiplySparseRows {
+  static constexpr int width = sparse_lanes * parts;
+
+  /// sums = the terms from `first` to `last`. No entry from `end` on may be read.
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void sum_run(const SparseRows<T>& A, Index first, Index last,
+                                                Index end, const T* x, double* sums) {
+    constexpr int lanes = bytes / sizeof(double);
+    constexpr int vectors = width / lanes;
+    constexpr Index distance = 24;  // So many entries cover the latency of the last cache.
+    using Vector = typename tpl::VectorOf<double, bytes>::type;
+    using Narrow = typename tpl::VectorOf<T, lanes * sizeof(T)>::unaligned;
+    Vector by_part[parts][vectors] = {};  // NOLINT(modernize-avoid-c-arrays)
+    for (Index p = first; p < last; ++p) {
+      RANGEHOLDER_PREFETCH(x + Index{A.columns[std::min(p + distance, end - 1)]} * width);
+      const T* const row = x + Index{A.columns[p]} * width;
+      for (int v = 0; v < vectors; ++v) {
+        const Vector entries =
+            __builtin_convertvector(*reinterpret_cast<const Narrow*>(row + v * lanes), Vector);
+        for (int part = 0; part < parts; ++part)
+          by_part[part][v] += entries * static_cast<double>(A.values[p * parts + part]);
+      }
+    }
+    std::memcpy(sums, by_part[0], sizeof by_part[0]);
+    for (int c = 0; c < width && parts == 2; ++c)
+      sums[c ^ 1] += (c % 2 == 0 ? 1 : -1) * by_part[parts - 1][c / lanes][c % lanes];
+  }
+
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void run(SparseRows<T> A, const T* x, T* y, Index ld,
+                                            Index count) {
+    for (Index i = A.first; i < A.last; ++i) {
+      const Index end = A.offsets[i + 1];
+      std::array<double, width> total{};
+      std::array<double, width> lost{};
+      for (Index p = A.offsets[i]; p < end; p += sparse_plain_sum) {
+        std::array<double, width> term{};
+        sum_run<bytes>(A, p, std::min(p + sparse_plain_sum, end), A.offsets[A.last], x,
+                       term.data());
+        for (int c = 0; c < width; ++c) {
+          const double corrected = term[c] - lost[c];
+          const double next = total[c] + corrected;
+          lost[c] = (next - total[c]) - corrected;
+          total[c] = next;
+        }
+      }
+      for (Index c = 0; c < count * parts; ++c)
+        y[i * parts + c % parts + c / parts * ld] = static_cast<T>(total[c]);
+    }
+  }
+};
+
 }  // namespace
+
+template <class T>
+void multiply_sparse_rows(bool complex, SparseRows<T> A, const T* x, T* y, Index ld, Index count) {
+  if (complex) return tpl::run_for_this_machine<MultiplySparseRows<2>>(A, x, y, ld, count);
+  tpl::run_for_this_machine<MultiplySparseRows<1>>(A, x, y, ld, count);
+}
 
 template <class T>
 void add_squares(const T* x, Index ld, Index rows, Index cols, double scale, double* sums) {
@@ -109,6 +170,7 @@ void scatter_columns(const T* x, Index ld, Index rows, Index cols, Index ahead,
 #define RANGEHOLDER_INSTANTIATE(T)                                                                \
   template void add_squares(const T*, Index, Index, Index, double, double*);                      \
   template void subtract_columns(Index, Index, const T*, Index, const T*, Index, int, T*, Index); \
+  template void multiply_sparse_rows(bool, SparseRows<T>, const T*, T*, Index, Index);            \
   template void scatter_columns(const T*, Index, Index, Index, Index, const std::uint32_t*, T*);
 RANGEHOLDER_INSTANTIATE(float)
 RANGEHOLDER_INSTANTIATE(double)

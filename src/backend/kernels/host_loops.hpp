@@ -29,4 +29,22 @@ template <class T>
 void scatter_columns(const T* x, Index ld, Index rows, Index cols, Index ahead,
                      const std::uint32_t* pattern, T* y);
 
+/// A sparse matrix multiplies this many columns at a time, so that an entry fetches a cache line.
+constexpr Index sparse_lanes = 8;
+
+/// The rows from `first` to `last` of a sparse matrix.
+template <class T>
+struct SparseRows {
+  const Index* offsets;
+  const std::int32_t* columns;
+  const T* values;
+  Index first;
+  Index last;
+};
+
+/// Those rows of y = A x, where x has `sparse_lanes` columns and is packed by rows, and y has the
+/// first `count` of them, `ld` numbers apart.
+template <class T>
+void multiply_sparse_rows(bool complex, SparseRows<T> A, const T* x, T* y, Index ld, Index count);
+
 }  // namespace rangeholder::detail::kernel

@@ -49,15 +49,6 @@ void jacobi_round(const Exec& exec, Index round, double tolerance, Ref<Scalar> b
       });
 }
 
-template <class Exec, class From, class To>
-void convert(const Exec& exec, ConstRef<From> from, Ref<To> to) {
-  for_each_entry(
-      exec, "rangeholder::jacobi::convert", to.rows(), to.cols(),
-      RANGEHOLDER_LAMBDA(Index i, Index j) {
-        to(i, j) = from_parts<To>(real_part(from(i, j)), imag_part(from(i, j)));
-      });
-}
-
 /// Copies the columns to `to` in descending order of `squares`, and writes their square roots.
 template <class Exec, class Scalar, class Value>
 void sort_columns(const Exec& exec, ConstRef<double> squares, ConstRef<Scalar> from, Ref<Scalar> to,

@@ -31,6 +31,10 @@ class Kernels : public Interface {
 
   virtual void copy(ConstRef<Scalar> from, Ref<Scalar> to) = 0;
 
+  /// These copy to and from double precision.
+  virtual void widen(ConstRef<Scalar> from, Ref<Wide<Scalar>> to) = 0;
+  virtual void narrow(ConstRef<Wide<Scalar>> from, Ref<Scalar> to) = 0;
+
   /// to = X - Y.
   virtual void subtract(ConstRef<Scalar> X, ConstRef<Scalar> Y, Ref<Scalar> to) = 0;
 
@@ -97,7 +101,7 @@ class SparseKernels : public Interface {
   virtual void adjoint(const CompressedRows<Scalar>& A, Index* offsets, std::int32_t* columns,
                        Scalar* values) = 0;
 
-  /// Y = A X.
+  /// Y = A X, for an A that `adjoint` has written, and a column-major Y.
   virtual void multiply(const CompressedRows<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) = 0;
 
   /// sums(i) = weight times the sum of A(i, :) - conj(shifts(i)), zeros included. Each entry is

@@ -30,6 +30,8 @@ class KernelsOn final : public Kernels<Scalar> {
   void zero(Out X) override { kernel::identity(exec_, X.rows(), X); }
   void identity(Index first, Out X) override { kernel::identity(exec_, first, X); }
   void copy(In from, Out to) override { kernel::copy(exec_, from, to); }
+  void widen(In from, Ref<Wide<Scalar>> to) override { kernel::convert(exec_, from, to); }
+  void narrow(ConstRef<Wide<Scalar>> from, Out to) override { kernel::convert(exec_, from, to); }
   void subtract(In X, In Y, Out to) override { kernel::subtract(exec_, X, Y, to); }
   void copy_upper(In from, Index offset, Out to) override {
     kernel::copy_upper(exec_, from, offset, to);

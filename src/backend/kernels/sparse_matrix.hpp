@@ -117,14 +117,57 @@ void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A
       });
 }
 
+/// Y = A X for an X that is packed by rows, with one work item for each entry of Y.
+template <class Exec, class Scalar>
+void multiply_by_entries(const Exec& exec, CompressedRows<Scalar> A, ConstRef<Scalar> packed,
+                         Ref<Scalar> Y) {
+  constexpr Index run = sparse_plain_sum;
+  const auto entry = RANGEHOLDER_LAMBDA(Index i, Index c) {
+    const Index end = A.offsets[i + 1];
+    CompensatedSum<Wide<Scalar>> total;
+    for (Index start = A.offsets[i]; start < end; start += run) {
+      Wide<Scalar> sum = 0;
+      for (Index p = start; p < lesser(start + run, end); ++p)
+        sum += Wide<Scalar>(A.values[p]) * Wide<Scalar>(packed(c, A.columns[p]));
+      total.add(sum);
+    }
+    Y(i, c) = narrowed<Scalar>(total.value());
+  };
+  for_each_entry(exec, "rangeholder::sparse::multiply", Y.rows(), Y.cols(), entry, true);
+}
+
+/// The same on a CPU, where each thread takes rows with an equal share of the work.
+template <class Scalar>
+void multiply_by_rows(const Threads& threads, CompressedRows<Scalar> A, ConstRef<Scalar> packed,
+                      Ref<Scalar> Y) {
+  using T = Real<Scalar>;
+  constexpr Index row_cost = 8;  // Beginning and ending a row takes as long as so many entries.
+  const auto* const offsets = static_cast<const Index*>(A.offsets.data);
+  const Index work = A.entries + row_cost * A.rows;
+  const Index workers =
+      std::clamp<Index>(work * sparse_lanes / compiled::parallel_work, 1, threads.concurrency());
+  const auto edge = [&](Index worker) {
+    const auto before = [&](const Index& offset) {
+      return offset + row_cost * (&offset - offsets) < work * worker / workers;
+    };
+    return std::partition_point(offsets, offsets + A.rows, before) - offsets;
+  };
+  for_each(threads, "rangeholder::sparse::multiply", workers, work * sparse_lanes,
+           [&](Index worker) {
+             multiply_sparse_rows<T>(
+                 is_complex<Scalar>,
+                 {offsets, static_cast<const std::int32_t*>(A.columns.data),
+                  reinterpret_cast<const T*>(A.values), edge(worker), edge(worker + 1)},
+                 reinterpret_cast<const T*>(packed.data()), reinterpret_cast<T*>(Y.data()),
+                 Y.col_stride() * parts<Scalar>, Y.cols());
+           });
+}
+
 // A few columns of X at a time are packed by rows, so that each entry of A fetches one cache line.
-// A CPU thread takes all of them, and a GPU thread one.
 template <class Exec, class Scalar>
 void sparse_multiply(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A,
                      ConstRef<Scalar> X, Ref<Scalar> Y) {
-  constexpr Index width = 8;
-  constexpr Index lanes = runs_on_host<Exec> ? width : 1;
-  constexpr Index run = sparse_plain_sum;
+  constexpr Index width = sparse_lanes;
   const Scratch::Frame frame(scratch);
   const auto packed = scratch.take<Scalar>(width, X.rows());
   for (Index first = 0; first < X.cols(); first += width) {
@@ -133,25 +176,11 @@ void sparse_multiply(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> 
         exec, "rangeholder::sparse::pack", X.rows(), width, RANGEHOLDER_LAMBDA(Index j, Index c) {
           packed(c, j) = c < count ? X(j, first + c) : Scalar(0);
         });
-    for_each(
-        exec, "rangeholder::sparse::multiply", A.rows * (width / lanes),
-        (A.rows + A.entries) * width, RANGEHOLDER_LAMBDA(Index item) {
-          const Index i = item / (width / lanes);
-          const Index lane = item % (width / lanes);
-          const Index end = A.offsets[i + 1];
-          Kokkos::Array<CompensatedSum<Wide<Scalar>>, lanes> total{};
-          for (Index start = A.offsets[i]; start < end; start += run) {
-            Kokkos::Array<Wide<Scalar>, lanes> sum{};
-            for (Index p = start; p < lesser(start + run, end); ++p) {
-              const Wide<Scalar> a = A.values[p];
-              const Scalar* const x = packed.data() + A.columns[p] * width + lane;
-              for (Index c = 0; c < lanes; ++c) sum[c] += a * Wide<Scalar>(x[c]);
-            }
-            for (Index c = 0; c < lanes; ++c) total[c].add(sum[c]);
-          }
-          for (Index c = 0; c < lanes && lane + c < count; ++c)
-            Y(i, first + lane + c) = narrowed<Scalar>(total[c].value());
-        });
+    if constexpr (runs_on_host<Exec>) {
+      multiply_by_rows<Scalar>(exec, A, packed, Y.col_range(first, first + count));
+    } else {
+      multiply_by_entries(exec, A, packed, Y.col_range(first, first + count));
+    }
   }
 }
 
