@@ -147,9 +147,9 @@ void register_range_finders(Session& session) {
   geo(session, "odd_thin", 8501, 7919, 61, 1e-6).qb();
   geo(session, "odd_tall", 60001, 1111, 131, 1e-6).qb();
   geo(session, "odd_tight", 4001, 4373, 250, 1e-12).qb();
-  geo(session, "growth_base", 4000, 4000, 100, 1e-6).qb();
-  geo(session, "growth_rows", 40000, 4000, 100, 1e-6).qb();
-  geo(session, "growth_cols", 4000, 40000, 100, 1e-6).qb();
+  geo(session, "growth_base", 4000, 4000, 100, 1e-6).qb().svd();
+  geo(session, "growth_rows", 40000, 4000, 100, 1e-6).qb().svd();
+  geo(session, "growth_cols", 4000, 40000, 100, 1e-6).qb().svd();
 }
 
 }  // namespace rangeholder::bench

@@ -134,6 +134,23 @@ TYPED_TEST(MemoryLimit, ALowRankOfALongTableAsksForAboutWhatItUses) {
   }
 }
 
+// LAPACK takes a copy of A, and work areas of about six squares on the shorter side.
+TYPED_TEST(MemoryLimit, TheDirectSvdHoldsLittleBesideACopy) {
+  for (const auto& [m, n] : {std::pair<Index, Index>(1000000, 2), {300, 300}}) {
+    const auto A = this->upload(this->random.gaussian(m, n));
+    Options options;
+    options.method = Method::direct;
+    const auto result =
+        static_cast<std::size_t>((m + n) * n) * sizeof(typename TestFixture::Scalar);
+    const auto lapack =
+        static_cast<std::size_t>((m + 6 * n) * n) * sizeof(typename TestFixture::Scalar);
+    const bool by_lapack = this->ctx.description().find("lapack") != std::string::npos;
+    const std::size_t limit = room_for(*this, this->ctx.backend().workers() << 19) + result +
+                              (by_lapack ? 1 : 4) * lapack;
+    EXPECT_EQ(within(*this, limit, [&] { return svd(this->ctx, A, rank(n), options); }).rank(), n);
+  }
+}
+
 TYPED_TEST(MemoryLimit, RefiningKeepsWhatWasFound) {
   const Dense A = this->rounded(this->random.decay(200, 150));
   const auto X = this->upload(A);

@@ -136,6 +136,13 @@ TYPED_TEST(SvdMethods, AResidualToleranceIsMetOrReported) {
   }
   EXPECT_EQ(check(Opaque<TestFixture>(A), relative(0.8), Method::automatic, tight),
             Status::converged);
+  Options hopeless = held_to(Method::sampling);
+  hopeless.residual_tolerance = 0;
+  const auto low = this->upload(this->random.of_rank(200, 150, 9));
+  for (const double multiple : {5, 8, 12}) {
+    EXPECT_EQ(svd(this->ctx, low, relative(multiple * this->eps), hopeless).status(),
+              Status::rounding_limit);
+  }
   EXPECT_THAT([&] { check(this->upload(A), rank(4), Method::automatic, -1); },
               throws<InvalidArgument>("residual_tolerance is -1"));
 }
@@ -149,6 +156,33 @@ TYPED_TEST(SvdMethods, ARepeatedValueAppearsAsOftenAsItOccurs) {
     EXPECT_TRUE(good(o));
     EXPECT_LE(values_error(o), 1e-3) << to_string(method);
   }
+}
+
+TYPED_TEST(SvdMethods, LanczosFindsAWeakValueOverAFewRepeatedOnes) {
+  for (const Index distinct : {1, 3}) {
+    const Dense A = generate(1200, 1200, [&](Index i, Index j) {
+      const double repeated = 1 - 0.2 * static_cast<double>(i % distinct);
+      return i != j ? 0 : (i == 0 ? 1.01 : 1) * repeated;
+    });
+    const auto f = svd(this->ctx, as_sparse(*this, A), rank(1));
+    EXPECT_EQ(f.method(), Method::krylov);
+    EXPECT_NEAR(download(f.s())(0, 0).real(), 1.01, 1e-3) << distinct;
+  }
+}
+
+TYPED_TEST(SvdMethods, LanczosFindsEveryCopyInASmallSpaceAndInTheSpectralNorm) {
+  const auto with_copies = [&](Index n, Index copies) {
+    return this->random.with_spectrum(
+        n, n, n, [&](Index i) { return i < copies ? 1 : 0.5 * std::pow(0.9, i - copies); });
+  };
+  const auto run = [&](const Dense& A, Target target) {
+    return run_as(RANGEHOLDER_FIXTURE, Call::svd, Form::dense, A, target, held_to(Method::krylov));
+  };
+  for (const Index n : {44, 52, 60})
+    EXPECT_LE(values_error(run(with_copies(n, 10), rank(12))), 1e-3);
+  const Outcome o = run(with_copies(300, 40), relative(0.7, Norm::spectral));
+  EXPECT_TRUE(good(o));
+  EXPECT_EQ(o.rank(), 40);
 }
 
 TYPED_TEST(SvdMethods, LanczosGetsPastBreakdownsOnATallMatrix) {

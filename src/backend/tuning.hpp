@@ -22,8 +22,9 @@ struct Tuning {
   double slacks_for_krylov = 50;  // Lanczos is tried if tolerance^2 >= this * subtraction_slack().
   double sunk_eigh = 4;  // Once the eigenvalues are paid for, values this much smaller get a try.
   double gram_rounding = 0.2;  // An eigenvalue of it is off by about this many eps of the largest.
-  Index rows_for_a_forecast = 128;  // The spectrum of this many rows forecasts that of A,
-  double forecast_payoff = 10;      // if the call is sure to cost this many times as much.
+  Index rows_for_a_forecast = 128;       // The spectrum of this many rows forecasts that of A,
+  double forecast_payoff = 10;           // if the call is sure to cost this many times as much.
+  double tolerance_for_sampling = 1e-4;  // Under this, only a steep spectrum has a low rank.
   double share_at_risk = 0.33;  // Finding out the spectrum may waste this share of `gram`'s time,
   // and half of this share of `direct`'s.
 
@@ -38,7 +39,7 @@ struct Tuning {
   double basis_cost = 10;       // A basis of k columns takes this times k^2 for each row,
   double column_cost = 1000;    // and this times k if it is built in narrow steps.
   double looks = 1.7;           // All of Lanczos's eigenproblems take this times the last.
-  double narrow_cost = 0.8;     // Its products take this many times as long as wide ones.
+  double narrow_cost = 1;       // Its products take this many times as long as wide ones.
   double sparse_cost = 15;      // A sparse matrix's two products take this for an entry and column.
   double operator_cost = 1000;  // An operator's take this times m + n for a column.
   double spectral_columns = 200;  // A check in the spectral norm takes about this many columns.
@@ -54,6 +55,7 @@ struct Tuning {
   Index look_divisor = 10;       // It looks at its values each time that it has grown by 1 / this.
   double fixed_rank_residual = 0.004;  // It ends when each residual is this share of its value,
   double tolerance_residual = 0.012;   // or this one if the target is a tolerance.
+  double newest_share = 15;  // A vector's part in the newest block must be this times that share.
   double cluster_width = 0.01;  // Values this close, before a gap, may be one repeated value,
   double equal_values = 2e-4;   // and so may values this close anywhere.
 

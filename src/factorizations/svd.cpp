@@ -11,20 +11,27 @@ namespace {
 /// 2^exponent, which is about the norm, so that they neither overflow nor underflow.
 template <class Scalar>
 std::vector<double> residual_norms(Backend& backend, const Operand<Scalar>& A,
-                                   const SvdStorage<Scalar>& factors, int exponent) {
+                                   const SvdStorage<Scalar>& factors, int exponent, Index slice) {
   std::vector<double> worst(factors.S.rows());
-  for (const bool adjoint : {false, true}) {
+  const auto count = static_cast<Index>(worst.size());
+  const auto add_side = [&](bool adjoint, Index first, Index last) {
     const Scratch::Frame frame(backend.scratch());
-    const auto scaled = take_copy(backend, adjoint ? factors.V : factors.U);
+    const auto scaled =
+        take_copy(backend, (adjoint ? factors.V : factors.U).col_range(first, last));
     const auto image = take_like(backend, scaled);
-    Operands<Scalar>::apply(backend, A, adjoint, adjoint ? factors.U : factors.V, image);
-    backend.kernels<Scalar>().scale_rows(factors.S, scaled.transposed());
+    Operands<Scalar>::apply(backend, A, adjoint,
+                            (adjoint ? factors.U : factors.V).col_range(first, last), image);
+    backend.kernels<Scalar>().scale_rows(factors.S.row_range(first, last), scaled.transposed());
     backend.kernels<Scalar>().add(-1, scaled, image);
     const auto squares = row_squares(backend, image.transposed(), std::ldexp(1.0, -exponent));
-    for (std::size_t i = 0; i < worst.size(); ++i) {
-      const double norm = std::ldexp(std::sqrt(squares[i]), exponent);
+    for (Index i = first; i < last; ++i) {
+      const double norm = std::ldexp(std::sqrt(squares[i - first]), exponent);
       if (std::isnan(norm) || norm > worst[i]) worst[i] = norm;
     }
+  };
+  for (Index first = 0; first < count; first += slice) {
+    for (const bool adjoint : {false, true})
+      add_side(adjoint, first, std::min(first + slice, count));
   }
   return worst;
 }
@@ -35,7 +42,7 @@ class ResidualWatch {
   explicit ResidualWatch(const Tuning& tuning) : tuning_(tuning) {}
 
   bool is_falling(double residual) {
-    if (residual > (1 - tuning_.least_error_gain) * best_) return ++idle_ < tuning_.idle_rounds;
+    if (!(residual < best_ / (1 + tuning_.least_error_gain))) return ++idle_ < tuning_.idle_rounds;
     best_ = residual;
     idle_ = 0;
     return true;
@@ -83,7 +90,8 @@ class SvdFactors {
   double largest_residual() const {
     if (values_.empty()) return 0;
     upload_values(0);
-    const auto norms = residual_norms(problem_.backend, problem_.A, out_, problem_.norm.exponent);
+    const auto norms = residual_norms(problem_.backend, problem_.A, out_, problem_.norm.exponent,
+                                      (problem_.slice_width() + 1) / 2);
     return *std::max_element(norms.begin(), norms.end()) / values_[0] +
            problem_.rounding.spectral_noise();
   }
@@ -217,7 +225,7 @@ void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
   const std::vector<double> found = residual_norms<Scalar>(
       backend, A,
       {factors.U.over(A.rows, norms.rows()), factors.S, factors.V.over(A.cols, norms.rows())},
-      exponent);
+      exponent, backend.tuning().widest_block);
   const std::vector<Real<Scalar>> worst(found.begin(), found.end());
   backend.queue().copy(Direction::from_host, worst.data(), norms.data(),
                        worst.size() * sizeof worst[0]);

@@ -27,10 +27,12 @@ class Lanczos {
   /// P^H M P. After a restart, only its upper triangle is right.
   ConstRef<Scalar> projection() const { return H_.block(0, 0, size_, size_); }
 
+  /// The rows of W that belong to the last block to be multiplied.
+  ConstRef<Scalar> newest_rows(ConstRef<Scalar> W) const { return W.row_range(last_, size_); }
+
   /// M P W - P (P^H M P) W, in the coordinates of the waiting block, and in the caller's frame.
   Ref<Scalar> take_residuals(ConstRef<Scalar> W) const {
-    return take_product(backend_, H_.block(size_, last_, width(), size_ - last_),
-                        W.row_range(last_, size_));
+    return take_product(backend_, H_.block(size_, last_, width(), size_ - last_), newest_rows(W));
   }
 
   /// Adds X's columns to the waiting block, as far as the space allows. It overwrites X.

@@ -54,11 +54,12 @@ Ref<Scalar> take_b(const Problem<Scalar>& problem, Index rank) {
   return problem.take(problem.A.cols, rank).transposed();
 }
 
-/// Fills B = Q^H A from row `known` on. For a dense A it forms Q in the caller's frame and takes
-/// one large product. For an operator, Q would be much of the memory used, so it comes in slices.
+/// Fills B = Q^H A from row `known` on. For a dense A it forms Q, in `spare` or the caller's frame,
+/// and takes one large product. For an operator, Q would be much of the memory used, so it comes in
+/// slices.
 template <class Scalar>
 Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>& basis,
-                        Index known, Ref<Scalar> B) {
+                        Index known, Ref<Scalar> B, Ref<Scalar> spare = {}) {
   const Operand<Scalar>& A = problem.A;
   const Index rank = B.rows();
   const auto fill = [&](Index first, ConstRef<Scalar> Q) {
@@ -67,7 +68,8 @@ Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>
     if (is_complex<Scalar>) problem.kernels().conjugate(rows, rows);
   };
   if (A.dense) {
-    const auto Q = problem.take(A.rows, rank);
+    const bool fits = !spare.empty() && spare.cols() >= rank;
+    const auto Q = fits ? spare.col_range(0, rank) : problem.take(A.rows, rank);
     basis.form(problem.backend, 0, Q);
     fill(known, Q.col_range(known, rank));
     return {{Q}, B};

@@ -32,27 +32,34 @@ Plan<Scalar> plan_by_cost(const Problem<Scalar>& problem, Task task, bool has_sh
   const Index least = goal.fixed_rank() ? goal.most_rank : 0;
   const Forecast best{least};
   plan.method = choice(best);
+  const double first_steps = costs.of_lanczos(t.krylov_block);
+  const double affordable = std::max(costs.of(plan.method, best) / t.forecast_payoff,
+                                     plan.method == Method::krylov ? first_steps / 2 : 0);
   if (problem.A.dense && has_short_side && !goal.spectral() &&
-      costs.of(plan.method, best) > t.forecast_payoff * costs.of_forecast_from_rows()) {
+      costs.of_forecast_from_rows() < affordable) {
     if (!goal.absolute()) plan.method = choice(forecast_from_rows(problem, tolerance));
     // Sampling has a forecast of its own, and shares a pass over A with the norm.
     if (goal.absolute() && plan.method == Method::krylov) plan.method = Method::sampling;
     return plan;
   }
+
+  // Lanczos and sampling find out the spectrum as they go. Either is worth a try if little is lost
+  // when it has to hand over, and much can be gained.
   const Forecast usual{goal.fixed_rank() ? least : goal.most_rank / 3, usual_steepness};
   const Method otherwise = choice(usual);
-  const bool lanczos = can_serve(problem, plan, Method::krylov, best, tolerance);
-  plan.method = lanczos ? Method::krylov : Method::sampling;
-  if (otherwise != Method::gram && otherwise != Method::direct) return plan;
-
-  // These two find out the spectrum as they go, and Lanczos's first steps are the cheaper. They are
-  // worth a try if little is lost when they have to hand over, and much can be gained.
-  const double safe = costs.of(otherwise, usual);
-  const double share = otherwise == Method::gram ? t.share_at_risk : t.share_at_risk / 2;
-  const double at_risk =
-      lanczos ? costs.of_lanczos(t.krylov_block) : costs.of(Method::sampling, {});
-  const double gain = safe - costs.of(plan.method, {least, lanczos ? t.steep / 2 : t.steep});
-  if (at_risk > share * safe || gain < t.share_at_risk * safe) plan.method = otherwise;
+  const auto is_worth_a_try = [&](Method method, double at_risk, double steepness) {
+    if (otherwise != Method::gram && otherwise != Method::direct) return true;
+    const double safe = costs.of(otherwise, usual);
+    const double share = otherwise == Method::gram ? t.share_at_risk : t.share_at_risk / 2;
+    return at_risk <= share * safe &&
+           costs.of(method, {least, steepness}) <= (1 - t.share_at_risk) * safe;
+  };
+  const bool lanczos = can_serve(problem, plan, Method::krylov, best, tolerance) &&
+                       is_worth_a_try(Method::krylov, first_steps, t.steep / 2);
+  const bool sampling = is_worth_a_try(Method::sampling, costs.of(Method::sampling, {}), t.steep);
+  const bool must_be_steep = !goal.fixed_rank() && tolerance < t.tolerance_for_sampling;
+  plan.method = sampling ? Method::sampling : otherwise;
+  if (lanczos && !(sampling && must_be_steep)) plan.method = Method::krylov;
   return plan;
 }
 

@@ -41,7 +41,8 @@ template <class Scalar>
 bool krylov_can_reach(const Problem<Scalar>& problem, double tolerance) {
   if (!gram_can_reach(problem, tolerance)) return false;
   if (problem.goal.fixed_rank() || problem.goal.spectral() || problem.A.dense) return true;
-  const double least = problem.tuning().slacks_for_krylov * problem.rounding.subtraction_slack();
+  const double slack = problem.rounding.short_side_slack(false, problem.has_own_products());
+  const double least = problem.tuning().slacks_for_krylov * slack;
   return problem.rounding.norm_is_known && tolerance * tolerance >= least;
 }
 
@@ -64,7 +65,13 @@ class Costs {
       return copy + qr + passes(m_ * (n_ + k)) / 2 + 2 * eigh(n_);
     }
     const double check = problem_.goal.spectral() ? spectral_check(k) : 0;
-    const double finish = k * products() / 2 + 2 * m_ * k * k + passes(m_ * k);
+    // The residual is measured where subtraction cannot prove the tolerance.
+    const double slack = problem_.rounding.short_side_slack(true, true);
+    const double asked = problem_.goal.absolute() ? 1 : problem_.goal.target.tolerance;
+    const bool measures =
+        !problem_.goal.fixed_rank() && asked * asked < slacks_for_a_measurement * slack;
+    const double finish =
+        (measures ? k * products() / 2 : 0) + k * products() / 2 + 2 * m_ * k * k + passes(m_ * k);
     if (method == Method::gram) {
       const double matrix =
           problem_.A.dense ? m_ * n_ * n_ + passes(m_ * n_) / 4 : n_ * products() + check;
@@ -96,12 +103,19 @@ class Costs {
     const bool searches = !problem_.goal.fixed_rank();
     const Index width = std::max(t_.oversampled(forecast.rank), searches ? t_.first_block : 0);
     const double l = std::min(static_cast<double>(width), n_);
-    const double round =
-        l * (products() + t_.basis_cost * (m_ + n_) * l) + 2 * passes((m_ + n_) * l) + 2 * eigh(l);
+    const double round = l * (products() + t_.basis_cost * (m_ + n_) * l * 2 / 3) +
+                         2 * passes((m_ + n_) * l) + 2 * eigh(l);
     const double steepness = std::max(forecast.steepness, t_.flattest);
     const double rounds = steepness >= t_.steep ? 1 : 1 + std::ceil(t_.slow_rounds / steepness);
-    const double probe = probe_degrees * (products() / 2 + t_.column_cost * n_ + passes(m_));
-    return rounds * round + (searches ? 2 : 1) * probe + t_.gram_calls * call_;
+    // A dense matrix's first samples come from a sparse sketch.
+    const double saved =
+        problem_.A.dense ? std::max(l - static_cast<double>(t_.sketch_cost), 0.0) * products() / 2
+                         : 0;
+    return rounds * round - saved + probe() + t_.gram_calls * call_;
+  }
+
+  double probe() const {
+    return probe_degrees * (products() / 2 + t_.column_cost * n_ + passes(m_));
   }
 
   double spectral_check(double rank) const {

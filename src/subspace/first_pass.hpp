@@ -36,7 +36,7 @@ struct FirstPass {
   }
 
   std::optional<double> squares;  ///< |A|_F^2, unless that overflows or underflows.
-  ConstRef<Scalar> sketch;
+  Ref<Scalar> sketch;             ///< Once a basis has been drawn from it, its room is free.
   std::optional<Probe<Scalar>> probe;
 };
 

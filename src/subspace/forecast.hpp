@@ -118,12 +118,16 @@ Forecast forecast_from_own_rows(const Problem<Scalar>& problem, const DenseRef<S
   problem.kernels().rescale(tall, -norm.exponent, tall);
   auto squares = squared(small_svd(backend, PanelQr<Scalar>(backend, tall).r(), {}, {}));
   for (double& square : squares) square /= norm.fraction * norm.fraction;
-  const double rest = ErrorCurve(squares).squared(useful);
+  // The values that so few rows cannot show have lifted each of the others by the last at least.
+  const double lift = X.cols() > count ? squares.back() : 0;
+  const double rest = ErrorCurve(squares).squared(useful) + lift * static_cast<double>(useful);
   squares.resize(useful);
+  for (double& square : squares) square -= lift;
   ErrorCurve curve(squares);
   curve.set_rest(rest);
   Forecast forecast = forecast_from(problem, curve, tolerance);
-  forecast.last = squares[std::clamp<Index>(forecast.rank, 1, useful) - 1] / squares[0];
+  forecast.last =
+      (squares[std::clamp<Index>(forecast.rank, 1, useful) - 1] + lift) / (squares[0] + lift);
   return forecast;
 }
 

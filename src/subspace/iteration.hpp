@@ -1,5 +1,6 @@
 #pragma once
 
+#include "residual/dropped_part.hpp"
 #include "subspace/costs.hpp"
 #include "subspace/truncation.hpp"
 
@@ -37,7 +38,14 @@ class Iteration final : public Finder<Scalar> {
   std::optional<Evidence> known_error() const override {
     return cut_.evidence(rank_, ritz_->defect());
   }
-  Evidence measure(const Factors<Scalar>& factors) override { return cut_.measure(factors); }
+
+  Evidence measure(const Factors<Scalar>& factors) override {
+    if (problem_.A.dense && !problem_.is_thin() && !goal_.fixed_rank()) {
+      const Evidence evidence{rank_, probe_beside_dropped(factors)};
+      if (goal_.is_met_by(evidence)) return evidence;
+    }
+    return cut_.measure(factors);
+  }
 
   bool retry(const Evidence& missed) override {
     if (!cut_.aim_lower(missed)) return false;
@@ -84,7 +92,7 @@ class Iteration final : public Finder<Scalar> {
   void project_and_decompose() {
     frame_.clear();
     const auto B = take_b(problem_, basis_.size());
-    const Factors<Scalar> qb = project(problem_, basis_, 0, B);
+    const Factors<Scalar> qb = project(problem_, basis_, 0, B, plan_.first_pass.sketch);
     const double captured = problem_.squares(B);
     const Interval e = error_of_projection(qb, captured);
     ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
@@ -92,7 +100,6 @@ class Iteration final : public Finder<Scalar> {
   }
 
   Interval error_of_projection(const Factors<Scalar>& qb, double captured) const {
-    ErrorMeter<Scalar> meter(problem_, qb);
     const auto enough = [&](const Interval& e) {
       const double goal = goal_.tolerance * problem_.unit(captured, e);
       const bool precise = e.high * e.high - e.value * e.value <=
@@ -104,12 +111,30 @@ class Iteration final : public Finder<Scalar> {
       return precise || only_rounding || goal_.fixed_rank() || hopeless ||
              (ritz_ == nullptr && e.high <= tuning_.clear_hit * goal);
     };
+    // The first pass's probe bounds nothing, but it shows the rounding that subtraction must allow.
+    const double slack = problem_.rounding.subtraction_slack();
+    const bool can_subtract = std::pow(goal_.tolerance, 2) >= tuning_.slacks_to_subtract * slack;
+    if (plan_.first_pass.probe && can_subtract && enough(Interval::around(1 - captured, slack))) {
+      const Interval e =
+          ErrorMeter<Scalar>(problem_, qb, plan_.first_pass.probe).subtracted(1 - captured);
+      if (enough(e)) return e;
+    }
+    ErrorMeter<Scalar> meter(problem_, qb);
     meter.slack();  // This checks the adjoint.
     if (problem_.rounding.norm_is_known) {
       const Interval e = meter.subtracted(1 - captured);
       if (e.high < meter.probed().high && enough(e)) return e;
     }
     return meter.sharpen(most_probe_degrees, enough);
+  }
+
+  Interval probe_beside_dropped(const Factors<Scalar>& factors) const {
+    const Scratch::Frame frame(problem_.scratch());
+    const auto U = problem_.take(problem_.A.rows, ritz_->size() - rank_);
+    const auto V = problem_.take(problem_.A.cols, U.cols());
+    ritz_->left_vectors(rank_, U);
+    ritz_->scaled_right_vectors(rank_, V);
+    return probed_error<Scalar>(problem_, factors, U, V);
   }
 
   /// Sets the rank and the size of the next subspace. Returns whether these triplets will do.

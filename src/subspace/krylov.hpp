@@ -49,10 +49,10 @@ class Krylov final : public ShortSide<Scalar> {
 
   /// In the spectral norm, a miss may come from copies of a value that it has not found.
   bool retry(const Evidence& /*missed*/) override {
-    if (gave_up_ || !this->raise_rank()) return false;
-    if (goal_.spectral()) widen();
     next_look_ = 0;
-    return true;
+    const bool may_widen =
+        goal_.spectral() && starts_ <= this->rank() && this->rank() < goal_.most_rank;
+    return !gave_up_ && ((may_widen && widen()) || this->raise_rank());
   }
 
   bool is_rough() const override {
@@ -77,15 +77,16 @@ class Krylov final : public ShortSide<Scalar> {
 
   /// Takes steps until the next look is due.
   Stop advance() {
+    Stop stop = Stop::none;
     while (lanczos_.width() > 0) {
       lanczos_.step([&](Ref<Scalar> W) { this->square(W); });
       ++steps_;
       const double error = this->squares().empty() ? 1 : this->expected_error(this->needed_rank());
-      const Stop stop = problem_.report(lanczos_.size(), error);
+      if (stop == Stop::none) stop = problem_.report(lanczos_.size(), error);
       if (lanczos_.size() < goal_.least_rank) continue;
-      if (stop == Stop::caller || lanczos_.size() >= next_look_ || !has_room()) return stop;
+      if (stop == Stop::caller || lanczos_.size() >= next_look_ || !has_room()) break;
     }
-    return Stop::none;
+    return stop;
   }
 
   /// Solves the projection's eigenproblem, in double precision, and returns the rank needed.
@@ -116,21 +117,28 @@ class Krylov final : public ShortSide<Scalar> {
     // In the spectral norm, the first value that is dropped decides the error.
     const Index count = std::min(goal_.spectral() ? rank + 1 : rank, lanczos_.size());
     const Scratch::Frame frame(problem_.scratch());
+    const auto W = W_.col_range(0, count);
     const double unit = this->relative(1);
-    const std::vector<double> residuals = row_squares(
-        problem_.backend, lanczos_.take_residuals(W_.col_range(0, count)).transposed(), unit);
+    const std::vector<double> residuals =
+        row_squares(problem_.backend, lanczos_.take_residuals(W).transposed(), unit);
     const double share =
         goal_.fixed_rank() ? tuning_.fixed_rank_residual : tuning_.tolerance_residual;
     // Half of the user's tolerance is left for rounding.
     const double asked =
         problem_.options.residual_tolerance.value_or(HUGE_VAL) / 2 * std::sqrt(squares[0]);
     const double eps = problem_.rounding.eps;
+    // A weak value over a flat spectrum leaves only a small residual until it is found. So a vector
+    // must also have stopped drawing on the newest block, unless its residual is smaller still.
+    const std::vector<double> newest =
+        row_squares(problem_.backend, lanczos_.newest_rows(W).transposed(), 1);
     Index unsettled = 0;
     for (Index i = 0; i < count; ++i) {
       const double value = std::sqrt(squares[i]);
       const double rounding =
           eps * std::sqrt(squares[0]) * (value + eps) + epsilon<double> * squares[0];
-      if (std::sqrt(residuals[i]) > std::min(share * value, asked) * value + rounding) ++unsettled;
+      const bool at_rest = std::sqrt(newest[i]) <= tuning_.newest_share * share;
+      const double allowed = std::min((at_rest ? share : share * share) * value, asked) * value;
+      if (std::sqrt(residuals[i]) > allowed + rounding) ++unsettled;
     }
     return unsettled;
   }
@@ -156,7 +164,9 @@ class Krylov final : public ShortSide<Scalar> {
   /// Doubles the block, if the space has room. New starts get half the steps that the first took.
   bool widen() {
     if (lanczos_.basis().size() == problem_.full_rank()) return lanczos_.width() > 0;
-    if (lanczos_.basis().size() + 2 * starts_ > plan_.krylov_room) return false;
+    gave_up_ =
+        std::min(lanczos_.basis().size() + 2 * starts_, problem_.full_rank()) > plan_.krylov_room;
+    if (gave_up_) return false;
     if (first_steps_ == 0) first_steps_ = steps_;
     least_steps_ = steps_ + 1 + first_steps_ / 2;
     add_starts(starts_);
@@ -206,7 +216,8 @@ class Krylov final : public ShortSide<Scalar> {
     // A forecast may be too hopeful, but each vector that has not settled takes a few more columns.
     const double at_least = costs.of_lanczos(lanczos_.size() + krylov_depth(tuning_, unsettled) -
                                              krylov_depth(tuning_, 0));
-    return instead < std::max(costs.of(Method::krylov, hoped), early ? 0 : at_least) - done;
+    return costs.of(other, hoped) <
+           std::max(costs.of(Method::krylov, hoped), early ? 0 : at_least) - done;
   }
 
   /// Returns false if that would leave no room to go on, or has been tried too often.

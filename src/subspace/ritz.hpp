@@ -22,7 +22,8 @@ class Ritz final : public Triplets<Scalar> {
         right_(problem.backend, take_adjoint(problem.backend, B)),
         X_(problem.take(B.rows(), B.rows())),
         W_(problem.take(B.rows(), B.rows())) {
-    values_ = relative_svd(problem, right_.r(), X_, W_);
+    const Scratch::Frame frame(problem.scratch());
+    values_ = relative_svd(problem, take_copy(problem.backend, right_.r()), X_, W_);
     const long double found =
         std::inner_product(values_.begin(), values_.end(), values_.begin(), 0.0L);
     defect_ = found > 0 ? static_cast<double>(std::abs(defect_ - found) / found) : 0;
@@ -49,6 +50,13 @@ class Ritz final : public Triplets<Scalar> {
   }
   void right_vectors(Index first, Ref<Scalar> V) const {
     right_.times(X_.col_range(first, first + V.cols()), V);
+  }
+
+  /// The same times their singular values: V = B^H W = P R W.
+  void scaled_right_vectors(Index first, Ref<Scalar> V) const {
+    const Scratch::Frame frame(problem_.scratch());
+    right_.times(take_product(problem_.backend, right_.r(), W_.col_range(first, first + V.cols())),
+                 V);
   }
 
   /// One step of subspace iteration, to a basis of another size: its leading right vectors, and

@@ -95,7 +95,7 @@ class Truncation {
   /// If rounding spoiled factors that should have met the tolerance, a lower aim may yet do.
   bool aim_lower(const Evidence& missed) {
     const double expected = error_at(missed.rank).high;
-    if (expected > tolerance() || ++failures_ == tries_against_rounding) return false;
+    if (expected > tolerance() || ++failures_ >= tries_against_rounding) return false;
     reserve_ = std::max(2 * reserve_, reserve_for_rounding_seen * (missed.error.high - expected));
     if (failures_ > 1) reserve_ = std::max(reserve_, problem_.rounding.least_reserve());
     return true;
