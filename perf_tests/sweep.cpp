@@ -15,6 +15,7 @@ namespace rangeholder::bench {
 namespace {
 
 constexpr int sweep_problems = 300;
+constexpr int first_untuned_seed = 3000;   // The costs in Tuning were fitted to the seeds from 0.
 constexpr double gesdd_allowance = 20e-6;  // A call may take this many seconds beyond its share.
 
 enum class Decay { geometric, power_law, plateau, exact_rank };
@@ -255,7 +256,7 @@ void print_worst(std::vector<Verdict>& verdicts, double Verdict::* ratio, double
 
 void measure_sweep(Session& session, benchmark::State& state) {
   const char* requested = std::getenv("RANGEHOLDER_SWEEP_FIRST");
-  const int first = requested != nullptr ? std::atoi(requested) : 0;
+  const int first = requested != nullptr ? std::atoi(requested) : first_untuned_seed;
   Context<Host> ctx;
   std::vector<Verdict> verdicts;
   while (state.KeepRunning()) {

@@ -144,9 +144,9 @@ TYPED_TEST(MemoryLimit, TheDirectSvdHoldsLittleBesideACopy) {
         static_cast<std::size_t>((m + n) * n) * sizeof(typename TestFixture::Scalar);
     const auto lapack =
         static_cast<std::size_t>((m + 6 * n) * n) * sizeof(typename TestFixture::Scalar);
+    const auto tiles = static_cast<double>((1 + this->ctx.backend().workers()) << 19);
     const bool by_lapack = this->ctx.description().find("lapack") != std::string::npos;
-    const std::size_t limit = room_for(*this, this->ctx.backend().workers() << 19) + result +
-                              (by_lapack ? 1 : 4) * lapack;
+    const std::size_t limit = room_for(*this, tiles) + result + (by_lapack ? 1 : 4) * lapack;
     EXPECT_EQ(within(*this, limit, [&] { return svd(this->ctx, A, rank(n), options); }).rank(), n);
   }
 }

@@ -35,6 +35,41 @@ TYPED_TEST(QbProperty, ThePromiseHoldsForEveryCallFormAndNorm) {
   }
 }
 
+// The last value that is kept lies from well over the rounding of X^H X to well under it.
+TYPED_TEST(QbProperty, ThePromiseHoldsWhereSquaringStopsBeingSafe) {
+  for (int trial = 0; trial < trials() / 2; ++trial) {
+    Generator draw(this->complex, 3000017 * trial + sizeof(typename TestFixture::Scalar));
+    const Index n = draw.integer(12, 120);
+    const Index k = draw.integer(2, n / 2);
+    const Index large = draw.integer(1, k - 1);
+    const double last = std::sqrt(this->eps * std::pow(10, 6 * draw.uniform() - 1));
+    const double power = 0.1 + 2 * draw.uniform();
+    const auto value = [&](Index i) {
+      return i < large
+                 ? 1
+                 : std::min(
+                       last * std::pow(static_cast<double>(i + 1) / static_cast<double>(k), -power),
+                       1.0);
+    };
+    Dense A = draw.with_spectrum(n * draw.integer(1, 10), n, n, value);
+    if (draw.integer(0, 2) == 0) A = adjoint(A);
+    const Target target =
+        std::array{rank(k), relative(last), relative(last, Norm::spectral)}.at(draw.integer(0, 2));
+    Options options;
+    options.method =
+        std::array{Method::automatic, Method::gram, Method::krylov}.at(draw.integer(0, 2));
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << to_string(options.method));
+    const Outcome o = run_as(RANGEHOLDER_FIXTURE, Call::svd, every_form.at(draw.integer(0, 3)), A,
+                             target, options);
+    EXPECT_TRUE(options.method == Method::automatic ? good(o) : truthful(o));
+    if (options.method != Method::automatic) continue;
+    const std::vector<double> truth = singular_values(o.A);
+    const double share = target.kind == Target::Kind::rank ? 1e-3 : 1e-2;
+    for (Index i = 0; i < o.rank(); ++i)
+      EXPECT_NEAR(o.S(i, 0).real(), truth[i], share * truth[i] + 8 * this->eps);
+  }
+}
+
 TYPED_TEST(QbProperty, ThePromiseHolds) {
   for (int trial = 0; trial < trials(); ++trial) {
     Generator generator(this->complex, 4 * trial + sizeof(typename TestFixture::Scalar));

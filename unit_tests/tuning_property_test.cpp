@@ -45,7 +45,8 @@ constexpr std::array tuned_factors{
     &Tuning::equal_values, &Tuning::sparse_cost, &Tuning::spectral_columns,
     &Tuning::gram_rounding, &Tuning::share_at_risk, &Tuning::call_cost, &Tuning::pass_cost,
     &Tuning::eigh_latency, &Tuning::column_cost, &Tuning::looks, &Tuning::steep,
-    &Tuning::flattest, &Tuning::krylov_depth, &Tuning::gram_calls, &Tuning::sunk_eigh, &Tuning::newest_share, &Tuning::tolerance_for_sampling};
+    &Tuning::flattest, &Tuning::krylov_depth, &Tuning::gram_calls, &Tuning::sunk_eigh, &Tuning::newest_share, &Tuning::tolerance_for_sampling,
+    &Tuning::share_on_hope};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

@@ -25,6 +25,7 @@ struct Tuning {
   Index rows_for_a_forecast = 128;       // The spectrum of this many rows forecasts that of A,
   double forecast_payoff = 10;           // if the call is sure to cost this many times as much.
   double tolerance_for_sampling = 1e-4;  // Under this, only a steep spectrum has a low rank.
+  double share_on_hope = 0.08;  // Lanczos spends this share of a safe method's time on a mere hope.
   double share_at_risk = 0.33;  // Finding out the spectrum may waste this share of `gram`'s time,
   // and half of this share of `direct`'s.
 

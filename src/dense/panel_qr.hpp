@@ -56,4 +56,13 @@ void orthonormalise(Backend& backend, Ref<Scalar> Y) {
   qr.times(qr.r(), Y);
 }
 
+/// Takes from each column of a nearly orthonormal Y its parts along the earlier ones.
+template <class Scalar>
+void reorthogonalise(Backend& backend, Ref<Scalar> Y) {
+  const Scratch::Frame frame(backend.scratch());
+  const auto overlap = take_product(backend, adjoint(Y), Y);
+  backend.kernels<Scalar>().copy_upper(overlap, -1, overlap);
+  subtract_product(backend, take_copy(backend, Y), overlap, Y);
+}
+
 }  // namespace rangeholder::detail

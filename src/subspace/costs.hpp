@@ -4,29 +4,9 @@
 
 #include "subspace/finder.hpp"
 #include "subspace/forecast.hpp"
+#include "subspace/value_accuracy.hpp"
 
 namespace rangeholder::detail {
-
-/// The share by which a singular value may be off.
-template <class Scalar>
-double allowed_change(const Problem<Scalar>& problem) {
-  const Tuning& t = problem.tuning();
-  return problem.goal.fixed_rank() ? t.fixed_rank_change : t.tolerance_change;
-}
-
-/// Whether a singular value that may be off by `error` is accurate enough, or is only rounding.
-template <class Scalar>
-bool is_accurate(const Problem<Scalar>& problem, double value, double error, double largest) {
-  const Rounding& rounding = problem.rounding;
-  return error <= allowed_change(problem) / 2 * value + rounding.spectral_noise() / 4 * largest ||
-         value + error <= rounding.noise_level();
-}
-
-/// The least s_k^2 / s_1^2 that eigenvalues with this rounding are likely to give accurately.
-template <class Scalar>
-double least_resolved(const Problem<Scalar>& problem, double eps) {
-  return problem.tuning().gram_rounding * eps / allowed_change(problem);
-}
 
 /// Whether the Gram matrix is worth a try at this relative tolerance.
 template <class Scalar>
@@ -70,8 +50,8 @@ class Costs {
     const double asked = problem_.goal.absolute() ? 1 : problem_.goal.target.tolerance;
     const bool measures =
         !problem_.goal.fixed_rank() && asked * asked < slacks_for_a_measurement * slack;
-    const double finish =
-        (measures ? k * products() / 2 : 0) + k * products() / 2 + 2 * m_ * k * k + passes(m_ * k);
+    const double finish = (measures ? k * products() / 2 + probe() : 0) + k * products() / 2 +
+                          2 * m_ * k * k + passes(m_ * k);
     if (method == Method::gram) {
       const double matrix =
           problem_.A.dense ? m_ * n_ * n_ + passes(m_ * n_) / 4 : n_ * products() + check;
@@ -86,8 +66,10 @@ class Costs {
   /// For a basis of so many columns. One more block goes through A for the start.
   double of_lanczos(Index columns) const {
     const double l = std::min(static_cast<double>(columns), n_);
-    const double column =
-        problem_.A.dense ? t_.narrow_cost * products() + passes(m_) / 2 : products();
+    // A centred matrix is first copied, a panel at a time, which takes as long as the products.
+    const double narrow =
+        t_.narrow_cost * (problem_.A.dense && problem_.A.dense->centered() ? 2 : 1);
+    const double column = problem_.A.dense ? narrow * products() + passes(m_) / 2 : products();
     return (l + static_cast<double>(t_.krylov_block)) * column +
            n_ * l * (t_.basis_cost * l + t_.column_cost) + t_.looks * eigh(l) + call_ / 2;
   }

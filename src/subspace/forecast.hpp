@@ -116,18 +116,24 @@ Forecast forecast_from_own_rows(const Problem<Scalar>& problem, const DenseRef<S
   const Magnitude norm = frobenius_norm(backend, tall);
   if (!std::isnormal(norm.fraction)) return {};
   problem.kernels().rescale(tall, -norm.exponent, tall);
-  auto squares = squared(small_svd(backend, PanelQr<Scalar>(backend, tall).r(), {}, {}));
-  for (double& square : squares) square /= norm.fraction * norm.fraction;
-  // The values that so few rows cannot show have lifted each of the others by the last at least.
-  const double lift = X.cols() > count ? squares.back() : 0;
-  const double rest = ErrorCurve(squares).squared(useful) + lift * static_cast<double>(useful);
-  squares.resize(useful);
-  for (double& square : squares) square -= lift;
-  ErrorCurve curve(squares);
-  curve.set_rest(rest);
+  const auto R = PanelQr<Scalar>(backend, tall).r();
+  const ErrorCurve in_order(row_squares(backend, R, 1));
+  const std::vector<double> squares = squared(small_svd(backend, R, {}, {}));
+  const ErrorCurve best(squares);
+  // A few rows fit their own singular vectors better than A fits any. The later rows fit the span
+  // of the first k worse than that, so the geometric mean of the two is the better guess.
+  const auto squared_error = [&, count = count](Index k) {
+    const double later = in_order.squared(k) * static_cast<double>(count) /
+                         static_cast<double>(std::max<Index>(count - k, 1));
+    return (X.cols() > count ? std::sqrt(best.squared(k) * later) : best.squared(k)) /
+           best.squared(0);
+  };
+  std::vector<double> gains(useful);
+  for (Index k = 0; k < useful; ++k) gains[k] = squared_error(k) - squared_error(k + 1);
+  ErrorCurve curve(gains);
+  curve.set_rest(squared_error(useful));
   Forecast forecast = forecast_from(problem, curve, tolerance);
-  forecast.last =
-      (squares[std::clamp<Index>(forecast.rank, 1, useful) - 1] + lift) / (squares[0] + lift);
+  forecast.last = squares[std::clamp<Index>(forecast.rank, 1, useful) - 1] / squares[0];
   return forecast;
 }
 

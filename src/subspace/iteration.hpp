@@ -3,6 +3,7 @@
 #include "residual/dropped_part.hpp"
 #include "subspace/costs.hpp"
 #include "subspace/truncation.hpp"
+#include "subspace/value_accuracy.hpp"
 
 namespace rangeholder::detail {
 
@@ -183,28 +184,12 @@ class Iteration final : public Finder<Scalar> {
     const double error = std::pow(cut_.error_at(rank_).value, 2);
     const bool near_best = met ? is_near_best(tuning_, rank_, cut_.tail().rank_for(aim))
                                : error <= tuning_.error_excess * cut_.tail().squared(rank_);
-    if (plan_.automatic && done < tuning_.most_rounds && !values_have_settled()) return false;
+    if (plan_.automatic && !watch_.have_settled(ritz_->values(), rank_, cut_.basis_error().value))
+      return false;
     if (near_best || done >= tuning_.most_iterations) return true;
     if (!before || !wide_enough) return false;
     if (met) return tuning_.gain_divisor * (before->first - rank_) <= rank_;
     return kept - before->second <= tuning_.least_error_gain * std::min(error, kept);
-  }
-
-  bool values_have_settled() {
-    const std::vector<double>& values = ritz_->values();
-    const std::vector<double> before = std::exchange(previous_values_, values);
-    const double allowed = allowed_change(problem_);
-    // Plain samples leave each squared value short by about an equal share of their error.
-    const double last = values[std::max<Index>(rank_, 1) - 1];
-    if (std::pow(cut_.basis_error().value / last, 2) <=
-        allowed * static_cast<double>(ritz_->size()))
-      return true;
-    if (static_cast<Index>(before.size()) < rank_) return false;
-    // Later rounds will add about as much as the last one did, twice over.
-    return std::equal(values.begin(), values.begin() + rank_, before.begin(),
-                      [&](double now, double then) {
-                        return is_accurate(problem_, now, 2 * (now - then), values[0]);
-                      });
   }
 
   const Problem<Scalar>& problem_;
@@ -215,7 +200,7 @@ class Iteration final : public Finder<Scalar> {
   double allowance_ = problem_.rounding.of_svd();
   Truncation<Scalar> cut_{problem_};
   std::optional<std::pair<Index, double>> previous_;  // The last round's rank, and what it kept.
-  std::vector<double> previous_values_;
+  ValueWatch<Scalar> watch_{problem_};
   int iterations_ = 0;
   Method next_ = Method::sampling;
   Stop stop_ = Stop::none;

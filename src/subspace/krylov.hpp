@@ -211,13 +211,15 @@ class Krylov final : public ShortSide<Scalar> {
     const Costs<Scalar> costs(problem_);
     const double instead = costs.of(other, likely);
     const double done = costs.of_lanczos(lanczos_.size());
-    const bool early = costs.of_lanczos(2 * lanczos_.size()) < tuning_.share_at_risk / 2 * instead;
-    const Forecast hoped = early ? Forecast{needed} : likely;
+    const bool early = costs.of_lanczos(2 * lanczos_.size()) < tuning_.share_on_hope * instead;
+    if (early &&
+        costs.of(Method::krylov, {needed}) - done < costs.of(other, {needed, likely.steepness}))
+      return false;
     // A forecast may be too hopeful, but each vector that has not settled takes a few more columns.
-    const double at_least = costs.of_lanczos(lanczos_.size() + krylov_depth(tuning_, unsettled) -
-                                             krylov_depth(tuning_, 0));
-    return costs.of(other, hoped) <
-           std::max(costs.of(Method::krylov, hoped), early ? 0 : at_least) - done;
+    const Index more = krylov_depth(tuning_, unsettled) - krylov_depth(tuning_, 0);
+    return instead <
+           std::max(costs.of(Method::krylov, likely), costs.of_lanczos(lanczos_.size() + more)) -
+               done;
   }
 
   /// Returns false if that would leave no room to go on, or has been tried too often.

@@ -47,20 +47,10 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
     return {rank_, e, problem_.unit(kept, e)};
   }
 
-  /// Rounding in X^H X has spoiled V if the values are not those that it foretold.
+  /// Whether rounding in X^H X has mixed the vectors enough to show in the values.
   bool is_rough() const override {
-    const auto foretold = [&](Index i) {
-      return i >= 0 && i < static_cast<Index>(squares_.size()) ? std::sqrt(squares_[i]) : HUGE_VAL;
-    };
-    for (Index i = 0; i < rank_; ++i) {
-      const double seen = std::abs(values_[i] - foretold(i)) + std::sqrt(off_[i]) / 2;
-      // It mixes neighbours, which moves a value only in the second order if they are far apart.
-      const double apart =
-          std::min(foretold(i - 1) - foretold(i), std::abs(foretold(i + 1) - foretold(i)));
-      const double error = seen > 0 ? seen * seen / (seen + apart) : 0;
-      if (!is_accurate(problem_, values_[i], error, values_[0])) return true;
-    }
-    return false;
+    const double eps = has_all_values_ ? problem_.rounding.eps : epsilon<double>;
+    return mixing_shows(problem_, values_, off_, descending_roots(squares_), eps);
   }
 
  protected:
@@ -238,13 +228,16 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   }
 
   void by_householder(Ref<Scalar> Y, double captured) {
-    const Scratch::Frame frame(problem_.scratch());
+    Scratch::Frame frame(problem_.scratch());
     const PanelQr<Scalar> qr(problem_.backend, take_copy(problem_.backend, Y));
     qr.form_for_positive_r(problem_.take(Y.cols(), Y.cols()), Y);
     take_values(qr.r());
     // The defect shows if a vendor's QR has summed the long columns badly.
     allowance_ += std::max(problem_.rounding.of_svd(),
                            Rounding::allowance_for(captured - problem_.squares(qr.r())));
+    frame.clear();
+    // Many reflectors that are made of rounding alone can lose orthogonality.
+    if (values_.back() <= problem_.rounding.of_svd()) reorthogonalise(problem_.backend, Y);
   }
 
   const Problem<Scalar>& problem_;

@@ -64,7 +64,13 @@ class SpectralIteration final : public Finder<Scalar> {
     frame_.clear();
     const auto B = take_b(problem_, basis_.size());
     const Factors<Scalar> qb = project(problem_, basis_, 0, B);
-    if (!problem_.A.dense) ErrorMeter<Scalar>(problem_, qb).slack();  // This checks the adjoint.
+    const bool needs_values = plan_.automatic && plan_.task == Task::svd;
+    double error = 0;
+    if (needs_values || !problem_.A.dense) {
+      const ErrorMeter<Scalar> meter(problem_, qb);
+      meter.slack();  // This checks the adjoint.
+      error = meter.probed().value;
+    }
     ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
 
     const std::vector<double>& values = ritz_->values();
@@ -74,6 +80,8 @@ class SpectralIteration final : public Finder<Scalar> {
     can_grow_ = !exhausted && ritz_->size() < subspace_limit(problem_);
     last_try_ = failures_at_limit_ >= (exhausted ? 1 : tries_against_rounding - 1);
     rank_ = cut_->rank_for(values, last_try_);
+    if (needs_values && !exhausted && !watch_.have_settled(values, rank_, error))
+      return iterations_ + 1;
     const bool falls_fast = exhausted || values.back() < cut_->aim() / tuning_.fast_decay;
     return problem_.options.power_iterations.value_or(falls_fast ? 0 : 1);
   }
@@ -83,6 +91,7 @@ class SpectralIteration final : public Finder<Scalar> {
   Reflectors<Scalar>& basis_;
   const Goal& goal_ = problem_.goal;
   const Tuning& tuning_ = problem_.tuning();
+  ValueWatch<Scalar> watch_{problem_};
   int iterations_ = 0;
   int failures_at_limit_ = 0;
 
