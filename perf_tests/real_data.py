@@ -54,7 +54,7 @@ def compare(command: Path, file: Path) -> None:
     """Each round times both peers and then a cold call of ours. ARPACK's values are the truth."""
     a = mmread(file).tocsr()
     out = file.with_suffix("")
-    arguments = [command, "svd", file, "--rank", str(RANK), "--out", out, "--json"]
+    arguments = [str(x) for x in (command, "svd", file, "--rank", RANK, "--out", out, "--json")]
     bound = os.environ | {"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"}
     ratios: dict[str, list[float]] = {"propack": [], "arpack": []}
     for _ in range(ROUNDS):

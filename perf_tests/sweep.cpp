@@ -139,7 +139,7 @@ class SweepProblem {
   }
 
   void take_dense() {
-    const auto take = [&](auto X) {
+    const auto take = [&](const auto& X) {
       ctx_.backend().kernels<T>().copy(matrix(), detail::output<T, Host>(X));
       set_call(X);
     };

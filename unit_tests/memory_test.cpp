@@ -138,6 +138,7 @@ TYPED_TEST(MemoryLimit, ALowRankOfALongTableAsksForAboutWhatItUses) {
 TYPED_TEST(MemoryLimit, TheDirectSvdHoldsLittleBesideACopy) {
   for (const auto& [m, n] : {std::pair<Index, Index>(1000000, 2), {300, 300}}) {
     const auto A = this->upload(this->random.gaussian(m, n));
+    const Target all = rank(n);
     Options options;
     options.method = Method::direct;
     const auto result =
@@ -147,7 +148,7 @@ TYPED_TEST(MemoryLimit, TheDirectSvdHoldsLittleBesideACopy) {
     const auto tiles = static_cast<double>((1 + this->ctx.backend().workers()) << 19);
     const bool by_lapack = this->ctx.description().find("lapack") != std::string::npos;
     const std::size_t limit = room_for(*this, tiles) + result + (by_lapack ? 1 : 4) * lapack;
-    EXPECT_EQ(within(*this, limit, [&] { return svd(this->ctx, A, rank(n), options); }).rank(), n);
+    EXPECT_EQ(within(*this, limit, [&] { return svd(this->ctx, A, all, options); }).rank(), n);
   }
 }
 

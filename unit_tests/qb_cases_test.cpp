@@ -185,6 +185,9 @@ TYPED_TEST(QbCases, TheMethodFollowsTheShapeAndTheRank) {
   EXPECT_EQ(method_for(this->random.decay(2000, 40)), Method::gram);
   EXPECT_EQ(method_for(this->random.decay(40, 2000)), Method::gram);
 
+  const auto thin = this->upload(this->random.decay(2000, 40));
+  EXPECT_EQ(qb(this->ctx, thin, relative(1000 * this->eps)).method(), Method::direct);
+
   Options direct;
   direct.method = Method::direct;
   const auto A = this->upload(identity(5));

@@ -75,7 +75,7 @@ class Costs {
   }
 
   double of_forecast_from_rows() const {
-    const auto rows = static_cast<double>(rows_and_values_for_a_forecast(problem_).first);
+    const auto rows = static_cast<double>(rows_for_a_forecast(problem_));
     const double side = std::min(rows, n_);
     return rows * n_ * t_.qr_cost * side + 2 * passes(rows * n_) + eigh(side) + call_ / 2;
   }

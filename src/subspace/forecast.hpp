@@ -88,13 +88,11 @@ Forecast extrapolated(const Problem<Scalar>& problem, const std::vector<double>&
   return {static_cast<Index>(rank), steepness};
 }
 
-/// How many rows of the tall form give a forecast, and how many of their values are of use. Past
-/// that, the values fall faster than A's own do.
+/// How many rows of the tall form give a forecast. Four for each column show all of the spectrum.
 template <class Scalar>
-std::pair<Index, Index> rows_and_values_for_a_forecast(const Problem<Scalar>& problem) {
+Index rows_for_a_forecast(const Problem<Scalar>& problem) {
   const Index rows = problem.tuning().rows_for_a_forecast;
-  const Index n = problem.full_rank();
-  return n <= rows ? std::pair(std::max(4 * n, rows), n) : std::pair(rows, (rows + 1) / 2);
+  return problem.full_rank() <= rows ? std::max(4 * problem.full_rank(), rows) : rows;
 }
 
 /// A forecast from the spectrum of evenly spaced rows of X, which may not be finite.
@@ -102,11 +100,13 @@ template <class Scalar>
 Forecast forecast_from_own_rows(const Problem<Scalar>& problem, const DenseRef<Scalar>& X,
                                 double tolerance) {
   Backend& backend = problem.backend;
-  const auto [count, useful] = rows_and_values_for_a_forecast(problem);
-  if (X.rows() < count) return {};
+  const Index count = rows_for_a_forecast(problem);
+  // Past this, the values fall faster than A's own do.
+  const Index useful = X.cols() > count ? (count + 1) / 2 : X.cols();
+  if (X.rows() < count || X.cols() == 0) return {};
   const Backend::Joined alone(backend, nullptr);
   const Scratch::Frame frame(backend.scratch());
-  const auto spread = [&, count = count](const ConstRef<Scalar>& M) {
+  const auto spread = [&](const ConstRef<Scalar>& M) {
     return ConstRef<Scalar>(M.data(), count, M.cols(), M.row_stride() * (X.rows() / count),
                             M.col_stride());
   };
@@ -122,7 +122,7 @@ Forecast forecast_from_own_rows(const Problem<Scalar>& problem, const DenseRef<S
   const ErrorCurve best(squares);
   // A few rows fit their own singular vectors better than A fits any. The later rows fit the span
   // of the first k worse than that, so the geometric mean of the two is the better guess.
-  const auto squared_error = [&, count = count](Index k) {
+  const auto squared_error = [&](Index k) {
     const double later = in_order.squared(k) * static_cast<double>(count) /
                          static_cast<double>(std::max<Index>(count - k, 1));
     return (X.cols() > count ? std::sqrt(best.squared(k) * later) : best.squared(k)) /

@@ -47,6 +47,17 @@ TYPED_TEST(Sharded, MeetsTheTargetAtTheSameRankAsOneProcess) {
   }
 }
 
+void draw_svd_options(Generator& generator, Side side, Form form, double eps, Problem& p) {
+  const bool long_side = (side == Side::rows) == (p.A.rows >= p.A.cols);
+  Method& method = p.options.method;
+  method = random_method(generator, form <= Form::sparse && long_side, form <= Form::with_norm,
+                         p.target);
+  if (method == Method::gram && !long_side) method = Method::automatic;
+  if (generator.integer(0, 7) == 0) p.options.residual_tolerance = std::sqrt(eps);
+  if (p.options.residual_tolerance || method == Method::gram || method == Method::krylov)
+    p.must_converge = false;
+}
+
 TYPED_TEST(Sharded, TheErrorGuaranteeHoldsOnRandomProblems) {
   for (int trial = 0; trial < trials() / 2; ++trial) {
     Generator generator(this->complex,
@@ -61,11 +72,7 @@ TYPED_TEST(Sharded, TheErrorGuaranteeHoldsOnRandomProblems) {
       p.target.norm = Norm::spectral;
     if (generator.integer(0, 3) == 0) p.options.power_iterations = generator.integer(0, 2);
     if (route == Route::svd) {
-      const bool long_side = (side == Side::rows) == (p.A.rows >= p.A.cols);
-      p.options.method = random_method(generator, form <= Form::by_rows && long_side,
-                                       form <= Form::with_norm, p.target);
-      if (p.options.method == Method::gram || p.options.method == Method::krylov)
-        p.must_converge = false;
+      draw_svd_options(generator, side, form, this->eps, p);
     }
     const Split split = Split::ragged(generator, side == Side::rows ? p.A.rows : p.A.cols);
     SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind);
@@ -156,11 +163,17 @@ TYPED_TEST(Sharded, AThinMatrixIsFactoredDirectlyAlongItsLongSide) {
   for (const Side side : both_sides) {
     const Dense A = side == Side::rows ? tall : adjoint(tall);
     for (const Split& split : {Split::ragged(this->random, 3000), Split::all_on_first(3000)}) {
-      const auto f = qb(this->ctx, this->distribution(side),
-                        this->upload(this->shard(side, split, A)), relative(2e-2));
-      EXPECT_EQ(f.method(), Method::direct);
-      EXPECT_EQ(f.rank(), 14);
-      EXPECT_TRUE(good(this->gathered_qb(side, A, f, relative(2e-2))));
+      const auto check = [&](Method asked, Method taken) {
+        Options options;
+        options.method = asked;
+        const auto f = qb(this->ctx, this->distribution(side),
+                          this->upload(this->shard(side, split, A)), relative(2e-2), options);
+        EXPECT_EQ(f.method(), taken);
+        EXPECT_EQ(f.rank(), 14);
+        EXPECT_TRUE(good(this->gathered_qb(side, A, f, relative(2e-2))));
+      };
+      check(Method::automatic, Method::gram);
+      check(Method::direct, Method::direct);
     }
   }
 }
