@@ -44,7 +44,7 @@ struct Tuning {
   double sparse_cost = 15;      // A sparse matrix's two products take this for an entry and column.
   double operator_cost = 1000;  // An operator's take this times m + n for a column.
   double spectral_columns = 200;  // A check in the spectral norm takes about this many columns.
-  double steep = 16;        // One round of samples will do if s_i^2 falls as i to minus this power.
+  double steep = 8;         // One round of samples will do if s_i^2 falls as i to minus this power.
   double slow_rounds = 10;  // Otherwise it takes this over that power more rounds.
   double flattest = 0.1;    // A spectrum that falls more slowly than this power costs no more.
 

@@ -47,16 +47,16 @@ Plan<Scalar> plan_by_cost(const Problem<Scalar>& problem, Task task, bool has_sh
   // when it has to hand over, and much can be gained.
   const Forecast usual{goal.fixed_rank() ? least : goal.most_rank / 3, usual_steepness};
   const Method otherwise = choice(usual);
-  const auto is_worth_a_try = [&](Method method, double at_risk, double steepness) {
+  const auto is_worth_a_try = [&](Method method, double at_risk) {
     if (otherwise != Method::gram && otherwise != Method::direct) return true;
     const double safe = costs.of(otherwise, usual);
     const double share = otherwise == Method::gram ? t.share_at_risk : t.share_at_risk / 2;
     return at_risk <= share * safe &&
-           costs.of(method, {least, steepness}) <= (1 - t.share_at_risk) * safe;
+           costs.of(method, {least, t.steep}) <= (1 - t.share_at_risk) * safe;
   };
   const bool lanczos = can_serve(problem, plan, Method::krylov, best, tolerance) &&
-                       is_worth_a_try(Method::krylov, first_steps, t.steep / 2);
-  const bool sampling = is_worth_a_try(Method::sampling, costs.of(Method::sampling, {}), t.steep);
+                       is_worth_a_try(Method::krylov, first_steps);
+  const bool sampling = is_worth_a_try(Method::sampling, costs.of(Method::sampling, {}));
   const bool must_be_steep = !goal.fixed_rank() && tolerance < t.tolerance_for_sampling;
   plan.method = sampling ? Method::sampling : otherwise;
   if (lanczos && !(sampling && must_be_steep)) plan.method = Method::krylov;

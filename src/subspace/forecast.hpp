@@ -38,10 +38,11 @@ Forecast forecast_from(const Problem<Scalar>& problem, const ErrorCurve& curve, 
   const Index reached = curve.rank_for(error);
   const Index rank = goal.fixed_rank() ? goal.most_rank : std::min(reached, goal.most_rank);
   if (reached > problem.full_rank()) return {rank, usual_steepness};
-  // It is steep enough for one round of samples if their spare columns lower the error that far.
+  // A low rank has more spare columns for its size, which serves as well as a steeper spectrum.
   const Index more = curve.rank_for(std::max(error / t.first_error_divisor, noise)) - reached;
-  const auto spare = static_cast<double>(t.oversampled(rank) - rank);
-  return {rank, t.steep * spare / static_cast<double>(std::max<Index>(more, 1))};
+  const auto span = static_cast<double>(t.oversampling_divisor * (t.oversampled(rank) - rank));
+  return {rank, 2 * std::log(std::max(t.first_error_divisor, 1.0)) * span /
+                    static_cast<double>(std::max<Index>(more, 1))};
 }
 
 /// For a tolerance in the spectral norm, from the leading values found, and the value to reach.
