@@ -69,8 +69,8 @@ class Krylov final : public ShortSide<Scalar> {
     const Scratch::Frame frame(problem_.scratch());
     const auto W = problem_.take(problem_.short_side(), std::min(count, problem_.full_rank()));
     problem_.kernels().gaussian(problem_.streams.fresh(), 0, W);
-    problem_.kernels().rescale(W, -std::ilogb(problem_.full_rank()) / 2 - 2,
-                               W);  // To norms under 1.
+    // With norms under 1, the product cannot overflow.
+    problem_.kernels().rescale(W, -std::ilogb(problem_.full_rank()) / 2 - 2, W);
     this->square(W);
     lanczos_.add_starts(W);
   }
