@@ -1,8 +1,9 @@
 find_package(benchmark REQUIRED)
 find_package(ZLIB REQUIRED)
 
-add_executable(rangeholder_benchmarks centered.cpp main.cpp paper_cases.cpp range_finder.cpp
-                                      real_work.cpp refresh.cpp sparse.cpp stability.cpp sweep.cpp)
+add_executable(rangeholder_benchmarks centered.cpp device_work.cpp main.cpp paper_cases.cpp
+                                      range_finder.cpp real_work.cpp refresh.cpp sparse.cpp
+                                      stability.cpp sweep.cpp tuning_sweep.cpp)
 target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals rangeholder_files
                                                      benchmark::benchmark ZLIB::ZLIB)
 

@@ -93,11 +93,13 @@ void register_timed(Session& session, const std::string& name, int rounds, const
 }
 
 void register_centered(Session& session);
+void register_device_work(Session& session);
 void register_real_work(Session& session);
 void register_refresh(Session& session);
 void register_sparse(Session& session);
 void register_stability(Session& session);
 void register_sweep(Session& session);
+void register_tuning_sweep(Session& session);
 void register_paper_cases(Session& session);
 void register_range_finders(Session& session);
 

@@ -19,7 +19,7 @@ class Table final : public benchmark::BenchmarkReporter {
 
   void ReportRuns(const std::vector<Run>& runs) override {  // NOLINT(readability-identifier-naming)
     for (const Run& run : runs) {
-      std::printf("%7d  %-34s %9.1f", Kokkos::DefaultHostExecutionSpace().concurrency(),
+      std::printf("%7d  %-34s %9.2f", Kokkos::DefaultHostExecutionSpace().concurrency(),
                   run.run_name.function_name.c_str(), run.GetAdjustedRealTime());
       for (const auto& [name, counter] : run.counters)
         std::printf("  %s %-7.4g", name.c_str(), counter.value);
@@ -50,6 +50,8 @@ int main(int argc, char** argv) {
   bench::register_refresh(session);
   bench::register_stability(session);
   bench::register_paper_cases(session);
+  bench::register_device_work(session);
+  bench::register_tuning_sweep(session);
   bench::Table table(session);
   benchmark::RunSpecifiedBenchmarks(&table);
   benchmark::Shutdown();

@@ -46,11 +46,51 @@ Matrix<Scalar> geometric(Session& session, Index m, Index n, Index count, double
   return with_spectrum<Scalar>(session, m, n, s);
 }
 
+/// Singular values tolerance^(i / k), cut off at 3 k: the optimal rank at that tolerance is k.
+template <class Scalar>
+Matrix<Scalar> of_best_rank(Session& session, Index m, Index n, Index k, double tolerance) {
+  const double ratio = std::pow(tolerance, 1.0 / static_cast<double>(k));
+  return geometric<Scalar>(session, m, n, std::min({3 * k, m, n}), ratio);
+}
+
+/// With s_i = i^-power, from i = 1.
+template <class Scalar>
+Matrix<Scalar> with_power_law(Session& session, Index m, Index n, double power) {
+  std::vector<double> s(std::min(m, n));
+  for (std::size_t i = 0; i < s.size(); ++i) s[i] = std::pow(static_cast<double>(i + 1), -power);
+  return with_spectrum<Scalar>(session, m, n, s);
+}
+
 template <class Scalar>
 Matrix<Scalar> copy_of(const Matrix<Scalar>& A) {
   Matrix<Scalar> copy("copy", A.extent(0), A.extent(1));
   Kokkos::deep_copy(copy, A);
   return copy;
+}
+
+/// |E - U S V^H|_F / |E|_F, from the whole residual, which overwrites E.
+template <class T, class On>
+double whole_residual(Context<On>& ctx, detail::Ref<T> E, const Svd<T, On>& f) {
+  detail::Backend& backend = ctx.backend();
+  const double whole = detail::sum_squares(backend, E, 1);
+  const Matrix<T, On> V("V", f.cols(), f.rank());
+  const auto right = detail::output<T, On>(V).transposed();
+  backend.kernels<T>().conjugate(detail::input<T, On>(f.v()).transposed(), right);
+  backend.kernels<T>().scale_rows(detail::input<detail::Real<T>, On>(f.s()), right);
+  detail::subtract_product(backend, detail::input<T, On>(f.u()), right, E);
+  return std::sqrt(detail::sum_squares(backend, E, 1) / whole);
+}
+
+/// The same for an SVD of X, or of X less its means.
+template <class T, class On, class View>
+double error_of(Context<On>& ctx, const View& X, bool center, const Svd<T, On>& f) {
+  const auto E = Kokkos::create_mirror(typename On::memory_space(), X);
+  const auto e = detail::output<T, On>(E);
+  Kokkos::deep_copy(E, X);
+  if (!center) return whole_residual(ctx, e, f);
+  const auto mean = centered(ctx, X).mean();
+  ctx.backend().template kernels<T>().add(-1, {mean.data(), f.rows(), f.cols(), 0, 1}, e);
+  return whole_residual(ctx, e, f);
 }
 
 /// |A - QB|_F / |A|_F, from the whole residual.
@@ -71,10 +111,7 @@ double true_error(Session& session, const Matrix<Scalar>& A, const Qb<Scalar>& f
 
 template <class Scalar>
 double true_error(Session& session, const Matrix<Scalar>& A, const Svd<Scalar>& f) {
-  const Matrix<Scalar> B("B", f.rank(), A.extent(1));
-  session.backend().kernels<Scalar>().conjugate(ref(f.v()).transposed(), ref(B));
-  session.backend().kernels<Scalar>().scale_rows(ref(f.s()), ref(B));
-  return true_error<Scalar>(session, A, ref(f.u()), ref(B));
+  return error_of(session.ctx(), A, false, f);
 }
 
 }  // namespace rangeholder::bench

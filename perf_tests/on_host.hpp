@@ -33,19 +33,6 @@ std::vector<double> gesdd_of_copy(const T* entries, Index rows, Index cols) {
   return {values.begin(), values.end()};
 }
 
-/// |E - U S V^H|_F / |E|_F, from the whole residual, which overwrites E.
-template <class T>
-double whole_residual(Context<Host>& ctx, detail::Ref<T> E, const Svd<T, Host>& f) {
-  detail::Backend& backend = ctx.backend();
-  const double whole = detail::sum_squares(backend, E, 1);
-  const auto V = unfilled<T>(f.cols(), f.rank());
-  const auto right = detail::output<T, Host>(V).transposed();
-  backend.kernels<T>().conjugate(detail::input<T, Host>(f.v()).transposed(), right);
-  backend.kernels<T>().scale_rows(detail::input<detail::Real<T>, Host>(f.s()), right);
-  detail::subtract_product(backend, detail::input<T, Host>(f.u()), right, E);
-  return std::sqrt(detail::sum_squares(backend, E, 1) / whole);
-}
-
 /// The largest relative error of a singular value, beyond the rounding of the true ones.
 template <class T>
 double values_error(const Svd<T, Host>& f, const std::vector<double>& truth) {

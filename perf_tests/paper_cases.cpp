@@ -7,7 +7,7 @@
 #include "harness.hpp"
 #include "matrices.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
-#include "gesvdr.hpp"
+#include "cusolver_peers.hpp"
 #endif
 
 namespace rangeholder::bench {

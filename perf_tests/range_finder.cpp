@@ -23,8 +23,9 @@ class Floor {
 
  private:
   double product(bool transposed) const {
+    // The vendor's own product, which is not cut into runs as ours are.
+    const detail::Backend::Allowing sums(session_.backend(), detail::Products::plain);
     return session_.seconds([&] {
-      // The provider's own product, which is not cut into runs as ours are.
       session_.backend().template provider<Scalar>().gemm(
           {detail::Op::adjoint, detail::Op::none, 1, ref(transposed ? A_ : Q_),
            ref(transposed ? Q_ : A_)},
@@ -106,13 +107,10 @@ class Case {
   std::function<Problem<Scalar>()> make_;
 };
 
-/// Singular values tolerance^(i / k), cut off at 3 k: the optimal rank at that tolerance is k.
 template <class Scalar = double>
 Case<Scalar> geo(Session& session, const char* name, Index m, Index n, Index k, double tolerance) {
   return {session, name, [=, &session] {
-            const double ratio = std::pow(tolerance, 1.0 / static_cast<double>(k));
-            return Problem<Scalar>{geometric<Scalar>(session, m, n, std::min({3 * k, m, n}), ratio),
-                                   k, tolerance};
+            return Problem<Scalar>{of_best_rank<Scalar>(session, m, n, k, tolerance), k, tolerance};
           }};
 }
 

@@ -75,9 +75,8 @@ std::vector<double> by_randomized(Context<Host>& ctx, const RowMajor<T>& X, bool
 /// Rows with singular values i^-power, and a mean of `offset` times a typical entry.
 template <class T>
 RowMajor<T> power_law(Session& session, Index m, Index n, double power, double offset = 0) {
-  std::vector<double> s(std::min(m, n));
-  for (std::size_t i = 0; i < s.size(); ++i) s[i] = std::pow(static_cast<double>(i + 1), -power);
-  const auto A = Kokkos::create_mirror_view_and_copy(Host(), with_spectrum<T>(session, m, n, s));
+  const auto A =
+      Kokkos::create_mirror_view_and_copy(Host(), with_power_law<T>(session, m, n, power));
   const RowMajor<T> X("X", m, n);
   const auto mean = static_cast<T>(offset / std::sqrt(m * n));
   for (Index i = 0; i < m; ++i) {
@@ -109,19 +108,6 @@ std::set<std::filesystem::path> files_under(const char* variable, const char* fo
   const char* root = std::getenv(variable);
   if (root == nullptr) return {};
   return {std::filesystem::directory_iterator(std::filesystem::path(root) / folder), {}};
-}
-
-/// The error of an SVD of X, or of X less its means.
-template <class T>
-double error_of(Context<Host>& ctx, const RowMajor<T>& X, bool center, const Svd<T, Host>& f) {
-  const auto E = unfilled<T>(X.extent(0), X.extent(1));
-  const auto e = detail::output<T, Host>(E);
-  Kokkos::deep_copy(E, X);
-  if (center) {
-    const auto mean = centered(ctx, X).mean();
-    ctx.backend().kernels<T>().add(-1, {mean.data(), f.rows(), f.cols(), 0, 1}, e);
-  }
-  return whole_residual(ctx, e, f);
 }
 
 template <class T>

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "accuracy/error_curve.hpp"
+#include "matrices.hpp"
 #include "on_host.hpp"
 
 namespace rangeholder::bench {

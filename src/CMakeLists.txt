@@ -18,6 +18,8 @@ add_library(rangeholder
   accuracy/status.cpp
   backend/backend.cpp
   backend/processes.cpp
+  backend/queue.cpp
+  backend/recycler.cpp
   backend/scratch.cpp
   dense/views.cpp
   distributed/collective.cpp

@@ -9,9 +9,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <type_traits>
 
 #include "tpl/cuda_runtime.hpp"
+#include "tpl/gpu_arguments.hpp"
 
 namespace rangeholder::tpl {
 
@@ -35,6 +37,7 @@ struct CudaType<float> {
   static constexpr auto gemm = cublasSgemm;
   static constexpr auto batched_gemm = cublasSgemmStridedBatched;
   static constexpr auto trsm = cublasStrsm;
+  static constexpr auto herk = cublasSsyrk;
 };
 template <>
 struct CudaType<double> {
@@ -43,6 +46,7 @@ struct CudaType<double> {
   static constexpr auto gemm = cublasDgemm;
   static constexpr auto batched_gemm = cublasDgemmStridedBatched;
   static constexpr auto trsm = cublasDtrsm;
+  static constexpr auto herk = cublasDsyrk;
 };
 template <>
 struct CudaType<Kokkos::complex<float>> {
@@ -51,6 +55,7 @@ struct CudaType<Kokkos::complex<float>> {
   static constexpr auto gemm = cublasCgemm;
   static constexpr auto batched_gemm = cublasCgemmStridedBatched;
   static constexpr auto trsm = cublasCtrsm;
+  static constexpr auto herk = cublasCherk;
 };
 template <>
 struct CudaType<Kokkos::complex<double>> {
@@ -59,6 +64,7 @@ struct CudaType<Kokkos::complex<double>> {
   static constexpr auto gemm = cublasZgemm;
   static constexpr auto batched_gemm = cublasZgemmStridedBatched;
   static constexpr auto trsm = cublasZtrsm;
+  static constexpr auto herk = cublasZherk;
 };
 
 /// Kokkos::complex may be aligned to half its size, and CUDA's types never are.
@@ -71,35 +77,6 @@ auto* as_cuda(const Scalar* data) {
   return reinterpret_cast<typename CudaType<Scalar>::type*>(const_cast<Scalar*>(data));
 }
 
-/// The two work areas of a cuSOLVER routine. Both must live until the stream has finished it.
-struct Workspace {
-  std::size_t device_bytes = 0;
-  std::size_t host_bytes = 0;
-  void* device = nullptr;
-  void* host = nullptr;
-};
-
-/// Products of one shape, whose matrices lie these many entries apart.
-struct Batch {
-  int count = 1;
-  long long stride_a = 0;
-  long long stride_b = 0;
-  long long stride_c = 0;
-};
-
-/// The SVD of an n x n matrix. With a null U and Vh, only S is found.
-template <class Scalar, class Real>
-struct SvdArguments {
-  int n;
-  Scalar* A;
-  int lda;
-  Real* S;
-  Scalar* U;
-  int ldu;
-  Scalar* Vh;
-  int ldvh;
-};
-
 class CudaLibraries {
  public:
   CudaLibraries(int device, cudaStream_t stream) : device_(device) {
@@ -111,18 +88,15 @@ class CudaLibraries {
     params_ = create(cusolverDnCreateParams, cusolverDnDestroyParams, "cusolverDnCreateParams");
   }
 
-  cusolverDnHandle_t solver() const { return solver_.get(); }
-  cusolverDnParams_t params() const { return params_.get(); }
-
   std::string description() const {
     cudaDeviceProp properties{};
     int version = 0;
     check(cudaGetDeviceProperties(&properties, device_), "cudaGetDeviceProperties");
     check(cublasGetVersion(blas_.get(), &version), "cublasGetVersion");
-    return std::string(properties.name) + ", cuBLAS " + std::to_string(version);
+    return "cuda (" + std::string(properties.name) + ", cuBLAS " + std::to_string(version) + ")";
   }
 
-  /// A new handle has no atomics, and no TF32 unless the environment forces it.
+  /// A new handle has no atomics, and no TF32 unless a call or the environment asks for it.
   template <class Scalar>
   void gemm(const Batch& batch, char op_a, char op_b, int m, int n, int k, Scalar alpha,
             const Scalar* A, int lda, const Scalar* B, int ldb, Scalar beta, Scalar* C,
@@ -130,6 +104,14 @@ class CudaLibraries {
     const CurrentDevice current(device_);
     alignas(sizeof(Scalar)) const Scalar aligned_alpha = alpha;
     alignas(sizeof(Scalar)) const Scalar aligned_beta = beta;
+    constexpr cudaDataType type = CudaType<Scalar>::id;
+    if (batch.rough && (type == CUDA_R_32F || type == CUDA_C_32F)) {
+      return check(
+          cublasGemmEx(blas_.get(), operation(op_a), operation(op_b), m, n, k, &aligned_alpha,
+                       as_cuda(A), type, lda, as_cuda(B), type, ldb, &aligned_beta, as_cuda(C),
+                       type, ldc, CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_GEMM_DEFAULT),
+          "cublasGemmEx");
+    }
     if (batch.count > 1) {
       return check(
           CudaType<Scalar>::batched_gemm(blas_.get(), operation(op_a), operation(op_b), m, n, k,
@@ -154,51 +136,85 @@ class CudaLibraries {
           "cublas<t>trsm");
   }
 
-  template <class Scalar>
-  Workspace geqrf_sizes(int m, int n, const Scalar* A, int lda, const Scalar* tau) const {
-    constexpr cudaDataType type = CudaType<Scalar>::id;
+  /// The upper triangle of C = A A^H + beta C if `op` is 'N', and otherwise of A^H A + beta C.
+  template <class Scalar, class Real>
+  void herk(char op, int n, int k, const Scalar* A, int lda, Real beta, Scalar* C, int ldc) const {
     const CurrentDevice current(device_);
-    Workspace work;
-    check(cusolverDnXgeqrf_bufferSize(solver(), params(), m, n, type, A, lda, type, tau, type,
-                                      &work.device_bytes, &work.host_bytes),
-          "cusolverDnXgeqrf_bufferSize");
-    return work;
+    const Real one = 1;
+    const char adjoint = std::is_same_v<Scalar, Real> ? 'T' : 'C';
+    check(CudaType<Scalar>::herk(blas_.get(), CUBLAS_FILL_MODE_UPPER,
+                                 operation(op == 'N' ? op : adjoint), n, k, &one, as_cuda(A), lda,
+                                 &beta, as_cuda(C), ldc),
+          "cublas<t>herk");
   }
 
-  /// `info` is on the device.
   template <class Scalar>
-  void geqrf(int m, int n, Scalar* A, int lda, Scalar* tau, const Workspace& work,
-             int* info) const {
+  void geqrf(int m, int n, Scalar* A, int lda, Scalar* tau, const FindRoom& room) const {
     constexpr cudaDataType type = CudaType<Scalar>::id;
+    solve("cusolverDnXgeqrf", cusolverDnXgeqrf_bufferSize, cusolverDnXgeqrf, room,
+          std::tuple(m, n, type, as_cuda(A), lda, type, tau, type));
+  }
+
+  /// Cholesky's factor, in the upper triangle. The status is positive if there is none.
+  template <class Scalar>
+  void potrf(int n, Scalar* A, int lda, const FindRoom& room) const {
+    constexpr cudaDataType type = CudaType<Scalar>::id;
+    solve("cusolverDnXpotrf", cusolverDnXpotrf_bufferSize, cusolverDnXpotrf, room,
+          std::tuple(CUBLAS_FILL_MODE_UPPER, n, type, as_cuda(A), lda, type));
+  }
+
+  /// From A's upper triangle, its eigenvalues in ascending order, and in its place the vectors.
+  template <class Scalar, class Real>
+  void heevd(int n, Scalar* A, int lda, Real* values, const FindRoom& room) const {
+    constexpr cudaDataType type = CudaType<Scalar>::id;
+    solve("cusolverDnXsyevd", cusolverDnXsyevd_bufferSize, cusolverDnXsyevd, room,
+          std::tuple(CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, n, type, as_cuda(A), lda,
+                     CudaType<Real>::id, values, type));
+  }
+
+  /// By QR iterations, which are slow and sure.
+  template <class Scalar, class Real>
+  void gesvd(const SvdArguments<Scalar, Real>& a, const FindRoom& room) const {
+    const signed char job = a.U == nullptr ? 'N' : 'A';
+    solve("cusolverDnXgesvd", cusolverDnXgesvd_bufferSize, cusolverDnXgesvd, room,
+          std::tuple_cat(std::tuple(job, job), matrices_of(a)));
+  }
+
+  /// By a polar decomposition, which is fast but may be inaccurate. It writes V where `a` has Vh.
+  /// `perturbation` is on the host, and must live as long as the work areas.
+  template <class Scalar, class Real>
+  void gesvdp(const SvdArguments<Scalar, Real>& a, double* perturbation,
+              const FindRoom& room) const {
+    constexpr int economy = 1;
+    solve("cusolverDnXgesvdp", cusolverDnXgesvdp_bufferSize, cusolverDnXgesvdp, room,
+          std::tuple_cat(std::tuple(CUSOLVER_EIG_MODE_VECTOR, economy), matrices_of(a)),
+          perturbation);
+  }
+
+  /// Calls a routine of cuSOLVER's 64-bit interface. It shares the `leading` arguments with its
+  /// query for the sizes of the work areas.
+  template <class Query, class Routine, class Leading, class... Last>
+  void solve(const char* name, Query query, Routine routine, const FindRoom& room,
+             const Leading& leading, Last... last) const {
     const CurrentDevice current(device_);
-    check(cusolverDnXgeqrf(solver(), params(), m, n, type, as_cuda(A), lda, type, tau, type,
-                           work.device, work.device_bytes, work.host, work.host_bytes, info),
-          "cusolverDnXgeqrf");
-  }
-
-  template <class Arguments>
-  Workspace gesvd_sizes(const Arguments& svd) const {
+    const auto call = [&](auto function, const auto& rest) {
+      check(std::apply(function,
+                       std::tuple_cat(std::tuple(solver_.get(), params_.get()), leading, rest)),
+            name);
+    };
     Workspace work;
-    call_gesvd(cusolverDnXgesvd_bufferSize, svd, &work.device_bytes, &work.host_bytes);
-    return work;
-  }
-
-  /// By QR iterations. The faster Xgesvdp was inaccurate on ill-conditioned input before CUDA 13.3.
-  template <class Arguments>
-  void gesvd(const Arguments& svd, const Workspace& work, int* info) const {
-    call_gesvd(cusolverDnXgesvd, svd, work.device, work.device_bytes, work.host, work.host_bytes,
-               info);
+    call(query, std::tuple(&work.device_bytes, &work.host_bytes));
+    room(work);
+    call(routine, std::tuple(work.device, work.device_bytes, work.host, work.host_bytes, work.info,
+                             last...));
   }
 
  private:
-  template <class Routine, class Scalar, class Real, class... Rest>
-  void call_gesvd(Routine routine, const SvdArguments<Scalar, Real>& a, Rest... rest) const {
+  template <class Scalar, class Real>
+  static auto matrices_of(const SvdArguments<Scalar, Real>& a) {
     constexpr cudaDataType type = CudaType<Scalar>::id;
-    const signed char job = a.U == nullptr ? 'N' : 'A';
-    const CurrentDevice current(device_);
-    check(routine(solver(), params(), job, job, a.n, a.n, type, a.A, a.lda, CudaType<Real>::id, a.S,
-                  type, a.U, a.ldu, type, a.Vh, a.ldvh, type, rest...),
-          "cusolverDnXgesvd");
+    return std::tuple(a.n, a.n, type, a.A, a.lda, CudaType<Real>::id, a.S, type, a.U, a.ldu, type,
+                      a.Vh, a.ldvh, type);
   }
 
   static cublasOperation_t operation(char letter) {

@@ -13,10 +13,14 @@
 
 namespace rangeholder::tpl {
 
-/// The standard has no way to ask this. Before version 5, Open MPI tells only how it was built, and
-/// not whether its transports can take device memory, so the answer there is false.
-inline bool mpi_is_cuda_aware() {
-#if defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT) && OMPI_MAJOR_VERSION >= 5
+/// Whether MPI is sure to take the device memory that Kokkos allocates. The standard has no way to
+/// ask. Before version 5, Open MPI tells only how it was built, so the answer there is false.
+inline bool mpi_takes_device_memory() {
+#ifdef KOKKOS_ENABLE_IMPL_CUDA_MALLOC_ASYNC
+  // Kokkos 4.2 to 4.4 use cudaMallocAsync by default, and Cray MPICH and older UCX cannot send that
+  // memory even though they are CUDA-aware (kokkos/kokkos#7294).
+  return false;
+#elif defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT) && OMPI_MAJOR_VERSION >= 5
   return MPIX_Query_cuda_support() == 1;
 #elif defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_GPU_SUPPORT_CUDA)
   int supported = 0;

@@ -7,10 +7,17 @@ if(NOT CMAKE_UNITY_BUILD)
 endif()
 
 add_library(test_support STATIC support/dense.cpp support/heap.cpp support/imitations.cpp
-                                support/judge.cpp support/lanes.cpp support/main.cpp
+                                support/judge.cpp support/main.cpp
                                 support/problems.cpp support/structures.cpp)
 set_source_files_properties(support/dense.cpp support/heap.cpp support/main.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A build for a real GPU needs no imitation of one.
+if(NOT RANGEHOLDER_HAS_DEVICE)
+  target_sources(test_support PRIVATE support/imitated_gpu.cpp support/lanes.cpp)
+  set_source_files_properties(support/imitated_gpu.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  set(imitation_sources budget_test.cpp imitated_gpu_test.cpp overlap_test.cpp)
+  set(imitation_suites Budgets ImitatedGpu Overlap)
+endif()
 # The reference arithmetic is not under test, and would take most of a sanitized run.
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set_source_files_properties(support/dense.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
@@ -42,13 +49,13 @@ endfunction()
 
 add_test_program(library_tests
   SOURCES adam_test.cpp context_test.cpp derivatives_test.cpp kernels_test.cpp memory_test.cpp
-          operators_test.cpp overlap_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
+          operators_test.cpp gram_panel_test.cpp projector_test.cpp provider_test.cpp qb_cases_test.cpp
           qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp
           structure_cases_test.cpp structure_property_test.cpp svd_test.cpp tools_test.cpp
-          certify_test.cpp svd_methods_test.cpp tuning_property_test.cpp
+          certify_test.cpp svd_methods_test.cpp tuning_property_test.cpp ${imitation_sources}
   SUITES Adam Certify Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
-         Overlap Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
-         StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty)
+         GramPanel Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
+         StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty ${imitation_suites})
 
 # Runs some of library_tests again, with these settings in the environment.
 function(add_test_under name filter)
@@ -67,8 +74,18 @@ add_test_under(SmallTeams.Dynamic "SmallTeams.*" OMP_NUM_THREADS=${too_many} OMP
 
 if(NOT RANGEHOLDER_HAS_DEVICE)
   add_test_under(Imitation.Gemm "StructureCases/*_float32.*" RANGEHOLDER_TEST_IMITATION=gemm)
-  add_test_under(Imitation.Vendor "Providers/*.A*:QbCases/*.Long*" RANGEHOLDER_TEST_IMITATION=vendor)
-  set_tests_properties(Imitation.Vendor PROPERTIES LABELS slow)
+  # Each of these suites runs again on an imitated GPU.
+  function(add_gpu_test name imitation)
+    list(TRANSFORM ARGN APPEND "/*")
+    list(JOIN ARGN ":" filter)
+    add_test_under(Imitation.${name} ${filter} RANGEHOLDER_TEST_IMITATION=${imitation})
+  endfunction()
+  add_gpu_test(Gpu.Parts gpu GramPanel Kernels Providers)
+  add_gpu_test(Gpu.Properties gpu QbProperty StructureProperty TuningProperty)
+  add_gpu_test(Gpu.Cases gpu QbCases StructureCases SvdCases SvdMethods Operators)
+  add_gpu_test(Gpu.Rest gpu Adam Derivatives MemoryLimit MemoryModel Projectors QbInterface Qr QrState)
+  add_test_under(Imitation.WorstGpu "Providers/*:GramPanel/*.It*:QbCases/*.Long*" RANGEHOLDER_TEST_IMITATION=worst_gpu)
+  set_tests_properties(Imitation.Gpu.Cases Imitation.Gpu.Rest Imitation.WorstGpu PROPERTIES LABELS slow)
 endif()
 
 if(RANGEHOLDER_HAS_KERNELS)

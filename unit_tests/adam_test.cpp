@@ -131,7 +131,7 @@ TYPED_TEST(Adam, ARestoredRunMatchesAnUninterruptedOneBitForBit) {
       unbroken.step(this->ctx, W, this->upload(G));
     }
     for (std::size_t from = 0; from < saved.size(); ++from) {
-      Context<typename TestFixture::Exec> other(this->ctx.exec(), provider_under_test());
+      auto other = this->make_context(imitation_under_test());
       AdamFor<TestFixture> restored(relative(0.05), brisk());
       restored.restore(other, saved[from].first);
       auto resumed = restored.clone(other);

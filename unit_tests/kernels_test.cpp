@@ -1,11 +1,8 @@
-#include <numeric>
-
 #include "accuracy/rounding_model.hpp"
 #include "backend/kernels/random.hpp"
-#include "backend/kernels/sparse_matrix.hpp"
 #include "backend/kernels/sparse_sketch.hpp"
 #include "dense/norms.hpp"
-#include "support/typed.hpp"
+#include "support/operators.hpp"
 
 namespace rangeholder::test {
 namespace {
@@ -37,20 +34,19 @@ TEST(Random, TheProbeFactorsFailLessThanOnceInTenBillion) {
   }
 }
 
-// A GPU runs this form of the product.
-TYPED_TEST(Kernels, TheSparseProductByEntriesAddsLongRows) {
-  constexpr Index n = 300;
-  std::vector<std::int32_t> columns(n + 1, 7);
-  std::iota(columns.begin(), columns.end() - 1, 0);
-  const std::vector<Index> offsets{0, n, n, n + 1};
-  const std::vector<double> values(n + 1, 2);
-  std::vector<double> packed(2 * n);
-  std::iota(packed.begin(), packed.end(), 0);
-  std::vector<double> product(6);
-  detail::kernel::multiply_by_entries<detail::Threads, double>(
-      {}, {3, n, n + 1, {offsets.data(), 8}, {columns.data(), 4}, values.data()},
-      detail::Ref<double>(packed.data(), 2, n), {product.data(), 3, 2});
-  EXPECT_THAT(product, testing::ElementsAre(2 * n * (n - 1), 0, 28, 2 * n * n, 0, 30));
+// Its rows start and end at every kind of place in a GPU's runs and groups of entries.
+TYPED_TEST(Kernels, TheSparseProductAddsRowsOfEveryLength) {
+  constexpr Index n = 40000;
+  const std::vector<Index> lengths{128, 0, 1, n, 127, 129, 16384, 0, 300, 33000};
+  const Dense A = generate(static_cast<Index>(lengths.size()), n, [&](Index i, Index j) {
+    return j < lengths[i] ? static_cast<double>(1 + (i + j) % 7) : 0.0;
+  });
+  const Dense X =
+      generate(n, 35, [](Index j, Index c) { return static_cast<double>((j + c) % 11 - 4); });
+  const auto S = as_sparse(RANGEHOLDER_FIXTURE, A);
+  const auto Y = this->poisoned(A.rows, X.cols);
+  S.apply(this->ctx, this->upload(X), Y);
+  EXPECT_EQ(download(Y), A * X);  // All the sums are small integers.
 }
 
 TYPED_TEST(Kernels, GaussianEntriesDependOnTheirPositionAlone) {

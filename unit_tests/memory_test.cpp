@@ -126,7 +126,10 @@ TYPED_TEST(MemoryLimit, ALowRankOfALongTableAsksForAboutWhatItUses) {
       const std::size_t limit = call(options).needed_memory();
       options.memory_limit = limit;
       EXPECT_TRUE(within(*this, limit, [&] { return call(options); }).converged());
-      EXPECT_LE(limit, room_for(*this, 20000 * 120 + (this->ctx.backend().workers() << 19)));
+      const detail::Backend& backend = this->ctx.backend();
+      const Index tiles =
+          std::min<Index>(backend.tuning().tile_entries * backend.workers(), 20000 * 100);
+      EXPECT_LE(limit, room_for(*this, 20000 * 120 + 2 * tiles));
     };
     check([&](const Options& options) { return qb(this->ctx, A, rank(2), options); });
     check([&](const Options& options) { return svd(this->ctx, A, rank(2), options); });

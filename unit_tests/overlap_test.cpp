@@ -1,6 +1,6 @@
 // The order of work on a device, checked without one.
 
-#include "support/lanes.hpp"
+#include "support/imitated_gpu.hpp"
 #include "support/typed.hpp"
 
 namespace rangeholder::test {
@@ -10,8 +10,11 @@ using OnHost = Typed<On<Kokkos::complex<double>, Host>>;
 
 class Overlap : public OnHost {
  public:
-  /// Deflates in three blocks, of which the last two can overlap an update.
-  Outcome deflate(detail::Backend& backend, Panel panel, Index blocks = 3) {
+  /// Deflates in blocks, of which all but the first can overlap an update.
+  Outcome deflate(const std::shared_ptr<Lanes>& lanes, Panel panel, Index blocks) {
+    const auto gpu = make_imitated_gpu(lanes);
+    detail::Backend& backend = *gpu;
+    backend.set_tuning(tuning);
     Options options;
     options.block_size = 2;
     options.panel = panel;
@@ -42,31 +45,51 @@ class Overlap : public OnHost {
 
   /// Tries every order, or stops at the first that differs from doing all work at once.
   Tally try_every_order(Panel panel, const std::string& skipped, Index blocks = 3) {
-    const Outcome expected = deflate(ctx.backend(), panel, blocks);
+    const Outcome expected = deflate(std::make_shared<Lanes>(), panel, blocks);
     EXPECT_TRUE(good(expected));
     Tally tally;
     Choices choices;
     do {
-      Lanes lanes(choices, skipped);
-      const Outcome o = deflate(*make_deferring_backend(lanes, ctx.backend()), panel, blocks);
-      tally.fences = lanes.fences();
-      ++tally.orders;
+      const auto lanes = std::make_shared<Lanes>(choices, skipped);
+      const Outcome o = deflate(lanes, panel, blocks);
       if (!(o.Q == expected.Q && o.B == expected.B && o.error == expected.error)) ++tally.wrong;
+      tally.fences = lanes->fences();
+      ++tally.orders;
     } while (tally.wrong == 0 && choices.advance());
     return tally;
   }
 
+  void overlap_on_the_device() {
+    tuning.overlap_entries = 1;
+    tuning.gram_panel_width = 1;
+  }
+
   Dense A = random.gaussian(24, 20);
+  detail::Tuning tuning = detail::gpu_tuning();
 };
 
 TEST_F(Overlap, EveryOrderThatTheFencesAllowGivesTheSameBits) {
   const Tally tally = try_every_order(Panel::host_overlapped, "");
   EXPECT_EQ(tally.wrong, 0);
-  // In each of two steps, three products of the update mix with a download, a panel and an upload.
-  EXPECT_EQ(tally.orders, 20 * 20);
+  // In each of two steps, three products of the update mix with two copies and two host steps.
+  EXPECT_EQ(tally.orders, 35 * 35);
 }
 
-TEST_F(Overlap, TheOtherPanelChoicesAllowOnlyOneOrder) {
+TEST_F(Overlap, EveryOrderOfTheDevicesOwnPanelAndUpdateGivesTheSameBits) {
+  overlap_on_the_device();
+  const Tally tally = try_every_order(Panel::automatic, "", 2);
+  EXPECT_EQ(tally.wrong, 0);
+  EXPECT_EQ(tally.orders,
+            84);  // Three products of the update mix with the panel's eight launches.
+}
+
+TEST_F(Overlap, TheSecondStreamNeedsBothItsForkAndItsJoin) {
+  overlap_on_the_device();
+  for (const char* fence : {"the fork", "the join"})
+    EXPECT_EQ(try_every_order(Panel::automatic, fence, 2).wrong, 1) << fence;
+}
+
+TEST_F(Overlap, WithoutOverlapThereIsOnlyOneOrder) {
   for (const Panel panel : {Panel::device, Panel::host}) {
     const Tally tally = try_every_order(panel, "");
     EXPECT_EQ(tally.wrong, 0);
@@ -87,8 +110,8 @@ TEST_F(Overlap, EachFenceOfTheScheduleIsNeeded) {
 
 TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   Choices choices;
-  Lanes lanes(choices, "");
-  const auto backend = make_deferring_backend(lanes, ctx.backend());
+  const auto lanes = std::make_shared<Lanes>(choices, "");
+  const auto backend = make_imitated_gpu(lanes);
   const Dense M = random.decay(300, 280);
   const auto X = upload(M);
   ViewIn<Kokkos::LayoutLeft> B;
@@ -106,10 +129,27 @@ TEST_F(Overlap, SamplingAndAppendingWaitForAllThatTheyRead) {
   qr.r_columns(*backend, 0, 140, ref(R), Gauge::positive_diagonal);
   qr.q_columns(*backend, 0, 140, ref(U), Gauge::positive_diagonal);
   EXPECT_TRUE(std::isnan(R(0, 0).real())) << "reading a factor must not wait";
-  lanes.drain();
+  lanes->drain();
   EXPECT_TRUE(good({M, download(Q), download(B), relative(1e-8), eps, range.summary.accuracy.status,
                     range.summary.accuracy.error, range.summary.accuracy.kind}));
   EXPECT_TRUE(close(download(U) * download(R), columns(M, 0, 140), 20 * eps));
+}
+
+TEST_F(Overlap, EveryMethodOfSvdWaitsForAllThatItReads) {
+  const auto X = upload(random.decay(300, 120));
+  for (const Method method : {Method::direct, Method::gram, Method::krylov, Method::sampling}) {
+    Options options;
+    options.method = method;
+    const auto left_vectors = [&](const std::shared_ptr<Lanes>& lanes) {
+      rangeholder::Context<Host> gpu(Host(), make_imitated_gpu(lanes));
+      const auto f = svd(gpu, X, relative(1e-3), options);
+      lanes->drain();
+      return download(f.u());
+    };
+    Choices choices;
+    EXPECT_EQ(left_vectors(std::make_shared<Lanes>(choices, "")),
+              left_vectors(std::make_shared<Lanes>()));
+  }
 }
 
 }  // namespace

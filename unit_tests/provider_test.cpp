@@ -90,14 +90,14 @@ TYPED_TEST(Providers, APanelGivesReflectorsAndTheirTriangularFactor) {
   const int far = this->single ? 90 : 900;
   for (const Dense& made :
        {this->random.gaussian(1, 1), this->random.gaussian(9, 9), this->random.gaussian(700, 37),
-        this->random.decay(140, 128), Dense(6, 4), identity(5), Dense(700, 20, 1),
-        beside(beside(G, Dense(50, 2)), G), times_power_of_two(G, far),
+        this->random.decay(140, 128), this->random.gaussian(310, 300), Dense(6, 4), identity(5),
+        Dense(700, 20, 1), beside(beside(G, Dense(50, 2)), G), times_power_of_two(G, far),
         times_power_of_two(G, -far)}) {
     const Dense A = this->rounded(made);
     const Index m = A.rows;
     const Index n = A.cols;
     const Padded<TestFixture> y(A);
-    const Padded<TestFixture> t(Dense(n, n));
+    const Padded<TestFixture> t(Dense(n, n, NAN));
     provider.factor_panel(y.ref, t.ref);
     const Dense Y = y.contents();
     const Dense V =

@@ -39,7 +39,7 @@ TYPED_TEST(StructureCases, ALongTableOfOneSignIsAsAccurateInBothLayouts) {
 }
 
 TYPED_TEST(StructureCases, AnSvdDoesNotTrustTheQrOfALongRow) {
-  this->imitate(Imitation::worst_vendor);
+  this->imitate(Imitation::worst_gpu);
   for (const Index n : {11832, 100000}) {
     const Dense A = generate(3, n, [](Index i, Index j) { return (j + 3 * i) % 28 != 0; });
     for (const Target target :

@@ -215,6 +215,7 @@ TYPED_TEST(SvdMethods, LanczosKeepsItsProgressWhenItStartsAgain) {
 }
 
 TYPED_TEST(SvdMethods, TheGramMatrixIsLeftWhereItsRoundingWouldShow) {
+  this->ctx.backend().set_tuning({});  // The methods that are expected are a CPU's choices.
   // The last value that is kept goes from well over the Gram matrix's rounding to well under it.
   const double edge = std::sqrt(1000 * this->eps);
   for (const double factor : {8.0, 1.5, 0.7, 0.45, 0.3, 0.2, 0.1, 1e-3}) {

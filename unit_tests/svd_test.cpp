@@ -74,6 +74,7 @@ TYPED_TEST(SvdCases, AnExactRankIsFoundExactly) {
 }
 
 TYPED_TEST(SvdCases, AMissedTargetIsReported) {
+  this->ctx.backend().set_tuning({});  // A GPU would solve this in one step, and so never stop.
   const Dense flat = this->random.orthonormal(200, 100);
   Options capped;
   capped.max_rank = 20;

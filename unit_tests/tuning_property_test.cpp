@@ -13,7 +13,9 @@ using detail::Tuning;
 // clang-format off
 constexpr std::array tuned_sizes{
     &Tuning::cheap_to_copy, &Tuning::slice_entries, &Tuning::vector_entries,
-    &Tuning::tile_entries, &Tuning::panel_entries, &Tuning::worker_entries, &Tuning::partial_sums};
+    &Tuning::tile_entries, &Tuning::panel_entries, &Tuning::worker_entries, &Tuning::partial_sums,
+    &Tuning::gram_panel_rows, &Tuning::overlap_entries, &Tuning::spare_entries, &Tuning::herk_side,
+    &Tuning::least_to_sketch};
 constexpr std::array tuned_counts{
     &Tuning::deflating_divisor, &Tuning::fewest_samples, &Tuning::thin_side_to_sample,
     &Tuning::widest_block, &Tuning::first_block, &Tuning::narrowest_block, &Tuning::block_growth,
@@ -26,7 +28,8 @@ constexpr std::array tuned_counts{
     &Tuning::thin_subspace, &Tuning::all_columns_percent, &Tuning::plateau_rank,
     &Tuning::plateau_forecast, &Tuning::most_iterations, &Tuning::rank_excess_percent,
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
-    &Tuning::runs_in_a_batch, &Tuning::rows_for_a_mean,
+    &Tuning::gram_panel_width, &Tuning::reflector_block, &Tuning::lanczos_block,
+    &Tuning::rows_for_a_mean,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
     &Tuning::krylov_block,
     &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor,
@@ -46,7 +49,9 @@ constexpr std::array tuned_factors{
     &Tuning::gram_rounding, &Tuning::share_at_risk, &Tuning::call_cost, &Tuning::pass_cost,
     &Tuning::eigh_latency, &Tuning::column_cost, &Tuning::looks, &Tuning::steep,
     &Tuning::flattest, &Tuning::krylov_depth, &Tuning::gram_calls, &Tuning::sunk_eigh, &Tuning::newest_share, &Tuning::tolerance_for_sampling,
-    &Tuning::share_on_hope};
+    &Tuning::share_on_hope, &Tuning::step_cost, &Tuning::gram_loss, &Tuning::gram_least,
+    &Tuning::gram_least_eps, &Tuning::gram_most, &Tuning::gram_least_for_lanczos,
+    &Tuning::rough_samples};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

@@ -66,6 +66,7 @@ class Context {
   void release_scratch();
 
   /// For the library's own use.
+  Context(const Exec& exec, std::unique_ptr<detail::Backend> backend);
   detail::Backend& backend() const { return *backend_; }
 
  private:

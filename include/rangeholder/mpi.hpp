@@ -13,9 +13,11 @@ namespace rangeholder {
 
 /// How a device's memory reaches MPI. A context on the host ignores it.
 enum class DeviceBuffers {
-  automatic,  ///< `direct` if MPI says on every process that it is CUDA-aware, and else `staged`.
-  staged,     ///< Through pinned host memory, which any MPI can send.
-  direct,     ///< MPI is given device pointers, so it must be GPU-aware.
+  /// `direct` if MPI says on every process that it is CUDA-aware, unless Kokkos allocates by
+  /// cudaMallocAsync. Otherwise it is `staged`.
+  automatic,
+  staged,  ///< Through pinned host memory, which any MPI can send.
+  direct,  ///< MPI is given device pointers, so it must be GPU-aware.
 };
 
 /// Each process holds some rows of A, or none. Q and U are sharded alike, and every process gets

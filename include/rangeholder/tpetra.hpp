@@ -25,7 +25,8 @@ Distribution distribution(const Tpetra::Map<LO, GO, Node>& map) {
 }
 
 /// This process's rows of A, ready for any call that reads a View. They are copied only if A is a
-/// view of columns that are not evenly spaced.
+/// view of columns that are not evenly spaced. On a GPU, the host cannot read A while the View
+/// lives.
 template <class Scalar, class LO, class GO, class Node>
 auto local_rows(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A) {
   auto view = A.isConstantStride()
@@ -35,12 +36,35 @@ auto local_rows(const Tpetra::MultiVector<Scalar, LO, GO, Node>& A) {
   return view;
 }
 
-/// A MultiVector whose rows on this process are the Matrix X, which it shares and does not copy.
+namespace adapt {
+
+/// Whether a MultiVector can be put over a View of ours. On a GPU it cannot: Tpetra refuses access
+/// to one side while anyone else holds the View of the other, or if that View is unmanaged.
+template <class Vectors>
+constexpr bool shares_views =
+    std::is_same_v<typename Vectors::dual_view_type::t_dev::memory_space, Kokkos::HostSpace>;
+
+/// Tpetra's own View lives only during the copy, so the host may read `to` afterwards.
 template <class Vectors, class View>
+void copy_into(Vectors& to, const View& X) {
+  Kokkos::deep_copy(to.getLocalViewDevice(Tpetra::Access::OverwriteAll), X);
+}
+
+}  // namespace adapt
+
+/// A MultiVector whose rows on this process are the Matrix X. On a host it shares X's entries, and
+/// on a GPU it has a copy of them.
+template <class Vectors, class View, bool shares = adapt::shares_views<Vectors>>
 Teuchos::RCP<Vectors> multi_vector(const Teuchos::RCP<const typename Vectors::map_type>& map,
                                    const View& X) {
   Kokkos::fence();
-  return Teuchos::rcp(new Vectors(map, typename Vectors::dual_view_type::t_dev(X)));
+  if constexpr (shares) {
+    return Teuchos::rcp(new Vectors(map, typename Vectors::dual_view_type::t_dev(X)));
+  } else {
+    auto copy = Teuchos::rcp(new Vectors(map, X.extent(1), /*zeroOut=*/false));
+    adapt::copy_into(*copy, X);
+    return copy;
+  }
 }
 
 /// How a factorisation ended.
@@ -83,7 +107,7 @@ using OperatorOn =
                      typename Vectors::global_ordinal_type, typename Vectors::node_type>;
 
 /// A Tpetra::Operator as an operator of ours.
-template <class Vectors>
+template <class Vectors, bool shares = shares_views<Vectors>>
 struct Products {
   using scalar_type = typename Vectors::impl_scalar_type;
 
@@ -92,23 +116,41 @@ struct Products {
 
   template <class Ctx, class Block>
   void apply(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    product(Teuchos::NO_TRANS, A.getDomainMap(), X, A.getRangeMap(), Y);
+    product(Teuchos::NO_TRANS, X, vectors_for(X, A.getDomainMap(), of_domain), Y,
+            vectors_for(Y, A.getRangeMap(), of_range));
   }
+
   template <class Ctx, class Block>
   void apply_adjoint(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    product(Teuchos::CONJ_TRANS, A.getRangeMap(), X, A.getDomainMap(), Y);
+    product(Teuchos::CONJ_TRANS, X, vectors_for(X, A.getRangeMap(), of_range), Y,
+            vectors_for(Y, A.getDomainMap(), of_domain));
+  }
+
+  /// A MultiVector over the block, or else one of its width that Tpetra owns, which is kept for the
+  /// next product.
+  template <class Block>
+  static Vectors& vectors_for(const Block& X, const MapOf<Vectors>& map,
+                              Teuchos::RCP<Vectors>& kept) {
+    if constexpr (shares) {
+      kept = multi_vector<Vectors>(map, X);
+    } else if (kept.is_null() || kept->getNumVectors() != X.extent(1)) {
+      kept = Teuchos::rcp(new Vectors(map, X.extent(1), /*zeroOut=*/false));
+    }
+    return *kept;
   }
 
   template <class Block>
-  void product(Teuchos::ETransp mode, const MapOf<Vectors>& from, const Block& X,
-               const MapOf<Vectors>& to, const Block& Y) const {
-    const auto out = multi_vector<Vectors>(to, Y);
-    out->putScalar(0);  // Not every operator ignores what Y held.
-    A.apply(*multi_vector<Vectors>(from, X), *out, mode);
-    Kokkos::deep_copy(Y, local_rows(*out));  // It moves nothing, unless A gave `out` new storage.
+  void product(Teuchos::ETransp mode, const Block& X, Vectors& in, const Block& Y,
+               Vectors& out) const {
+    if constexpr (!shares) copy_into(in, X);
+    out.putScalar(0);  // Not every operator ignores what Y held.
+    A.apply(in, out, mode);
+    Kokkos::deep_copy(Y, local_rows(out));  // It moves nothing if `out` is still over Y.
   }
 
   const OperatorOn<Vectors>& A;
+  mutable Teuchos::RCP<Vectors> of_domain{};
+  mutable Teuchos::RCP<Vectors> of_range{};
 };
 
 template <class Vectors>

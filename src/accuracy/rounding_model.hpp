@@ -167,6 +167,12 @@ inline double usual_slack(Index terms, double eps) {
 /// Jacobi rotations, which are in double, end when columns are orthogonal to this.
 constexpr double jacobi_tolerance(bool for_float) { return for_float ? 1e-9 : 4 * 0x1p-52; }
 
+/// A fast SVD of an n x n matrix is kept if its residual, and its loss of orthogonality for each
+/// column, are under this. LAPACK's SVD stays under it too.
+inline double small_svd_rounding(Index n, double eps) {
+  return (20 + std::sqrt(static_cast<double>(n))) * eps;
+}
+
 /// Columns whose condition number is over 1 / this are dependent, to the rounding of their QR.
 inline double qr_rounding(Index rows, double eps) {
   return (32 + std::sqrt(static_cast<double>(rows)) / 8) * eps;
@@ -224,6 +230,11 @@ struct Rounding {
   double of_runs(Index terms) const {
     return static_cast<double>(std::min(terms, wide_gpu_plain_sum) + runs_in_a_level) / 2 * eps;
   }
+  /// Whether the longest runs could keep this tolerance out of reach.
+  bool needs_short_runs(double tolerance) const {
+    return tolerance < of_runs(std::max(rows, cols));
+  }
+
   /// The slack of |X|^2 - |X V|^2, where the sums run along the short side. No probe checks it, so
   /// it allows for the worst sums, and for V's own rounding. A user's operator may take no runs.
   double short_side_slack(bool dense, bool own_sums) const {

@@ -26,8 +26,18 @@ void Backend::run_workers(const char* label, Index count,
   }
 }
 
+Backend& Backend::side() {
+  if (!side_ && parts_.make_side) {
+    side_ = parts_.make_side();
+    side_->set_tuning(tuning());
+  }
+  return side_ ? *side_ : *this;
+}
+
 std::size_t Backend::scratch_bytes() const {
   std::size_t total = scratch_.bytes() + held_.bytes() + pinned_.bytes();
+  if (recycler_) total += recycler_->bytes();
+  if (side_) total += side_->scratch_bytes();
   for (const Worker& worker : workers_) total += worker.backend->scratch_bytes();
   return total + (host_ ? host_->scratch_bytes() : 0);
 }
@@ -35,6 +45,8 @@ std::size_t Backend::scratch_bytes() const {
 void Backend::release_scratch() {
   for (Scratch* const stack : {&scratch_, &held_, &pinned_}) stack->release();
   workers_.clear();
+  if (recycler_) recycler_->release();
+  if (side_) side_->release_scratch();
   if (host_) host_->release_scratch();
 }
 

@@ -11,6 +11,7 @@
 #include "backend/processes.hpp"
 #include "backend/provider.hpp"
 #include "backend/queue.hpp"
+#include "backend/recycler.hpp"
 #include "backend/scalar.hpp"
 #include "backend/scratch.hpp"
 #include "backend/threads.hpp"
@@ -40,6 +41,18 @@ class Backend {
     Processes* before_;
   };
 
+  /// While this lives, the providers may take these liberties with products.
+  class Allowing : Immovable {
+   public:
+    Allowing(Backend& backend, Products products)
+        : backend_(backend), before_(std::exchange(backend.products_, products)) {}
+    ~Allowing() { backend_.products_ = before_; }
+
+   private:
+    Backend& backend_;
+    Products before_;
+  };
+
   /// What a backend is made of. The two factories are called once its queue and scratch exist.
   struct Parts {
     std::function<KernelSet(Backend&)> make_kernels;
@@ -48,12 +61,15 @@ class Backend {
     /// How many of the threads may each have kernels and providers of their own.
     Index workers = 1;
     Tuning tuning{};
+    /// Makes a backend on a second queue of the same device. A host has none.
+    std::function<std::unique_ptr<Backend>()> make_side{};
   };
 
   /// `host` is the backend that works on pinned memory on the CPU. If it is null, this one does.
   Backend(std::unique_ptr<Queue> queue, Parts parts, std::unique_ptr<Backend> host = nullptr)
-      : parts_(std::move(parts)),
-        queue_(std::move(queue)),
+      : queue_(std::move(queue)),
+        parts_(std::move(parts)),
+        recycler_(queue_->on_host() ? nullptr : std::make_shared<Recycler>(queue_)),
         scratch_(*queue_, Memory::own),
         held_(*queue_, Memory::own),
         pinned_(*queue_, Memory::pinned),
@@ -72,8 +88,11 @@ class Backend {
   const Tuning& tuning() const { return parts_.tuning; }
   void set_tuning(const Tuning& tuning) {
     parts_.tuning = tuning;
+    if (side_) side_->set_tuning(tuning);
     workers_.clear();
   }
+
+  Products products() const { return products_; }
 
   const Threads& threads() const { return parts_.threads; }
   Index workers() const { return parts_.workers; }
@@ -86,7 +105,7 @@ class Backend {
     count == 1 ? task(*this, 0) : run_workers(label, count, std::cref(task));
   }
 
-  /// The size of all the scratch stacks, including the workers'.
+  /// The size of all the scratch stacks, including the workers', and of the recycled memory.
   std::size_t scratch_bytes() const;
   void release_scratch();
 
@@ -96,11 +115,8 @@ class Backend {
   Scratch& held() { return held_; }
   Scratch& pinned() { return pinned_; }
 
-  /// A second queue, for copies that overlap the first one's work.
-  Queue& side_queue() {
-    if (!side_queue_) side_queue_ = queue_->make_sibling();
-    return *side_queue_;
-  }
+  /// A backend whose work is not ordered with this one's, or this one if there is no second queue.
+  Backend& side();
 
   /// The processes that take part in the current call, or null if this one works alone.
   Processes* processes() const { return processes_; }
@@ -146,8 +162,9 @@ class Backend {
   /// Uninitialised storage for a result.
   template <class Scalar>
   Owned<Scalar> allocate(const char* label, Index rows, Index cols) {
-    auto memory = queue_->allocate(label, static_cast<std::size_t>(rows * cols) * sizeof(Scalar),
-                                   Memory::own);
+    const auto bytes = static_cast<std::size_t>(rows * cols) * sizeof(Scalar);
+    auto memory =
+        recycler_ ? recycler_->allocate(label, bytes) : queue_->allocate(label, bytes, Memory::own);
     const Ref<Scalar> ref(static_cast<Scalar*>(memory.get()), rows, cols);
     return {std::move(memory), ref};
   }
@@ -161,17 +178,19 @@ class Backend {
   void run_workers(const char* label, Index count,
                    const std::function<void(Backend&, Index)>& task);
 
+  std::shared_ptr<Queue> queue_;  // It may own the stream that the rest use, so it ends last.
   Parts parts_;
   Processes* processes_ = nullptr;
   std::unique_ptr<ForShards> for_shards_;
-  std::unique_ptr<Queue> queue_;
-  std::unique_ptr<Queue> side_queue_;
+  Products products_ = Products::careful;
+  std::shared_ptr<Recycler> recycler_;
   Scratch scratch_;
   Scratch held_;
   Scratch pinned_;
   KernelSet kernels_;
   PerScalar<DenseProvider> providers_;
   std::unique_ptr<Backend> host_;
+  std::unique_ptr<Backend> side_;
   std::vector<Worker> workers_;
 };
 

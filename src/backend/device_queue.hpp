@@ -2,8 +2,10 @@
 
 #include <Kokkos_Core.hpp>
 #include <memory>
+#include <mutex>
 #include <rangeholder/detail/views.hpp>
 #include <rangeholder/errors.hpp>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -19,7 +21,16 @@ class DeviceQueue final : public Queue {
   using Bytes = Kokkos::View<char*, Space, Kokkos::MemoryUnmanaged>;
 
  public:
-  explicit DeviceQueue(tpl::Instance<Exec> instance) : instance_(std::move(instance)) {}
+  explicit DeviceQueue(tpl::Instance<Exec> instance) : instance_(std::move(instance)) {
+    const std::scoped_lock lock(everyone().mutex);
+    everyone().queues.insert(this);
+  }
+
+  ~DeviceQueue() override {
+    fence_quietly();  // Nobody waits for it once it has left the list.
+    const std::scoped_lock lock(everyone().mutex);
+    everyone().queues.erase(this);
+  }
 
   bool on_host() const override { return false; }
 
@@ -46,25 +57,47 @@ class DeviceQueue final : public Queue {
     }
   }
 
-  void fence(const char* what) override {
+  void follow(Queue& other) override {
+    tpl::follow(instance_.exec, static_cast<DeviceQueue&>(other).instance_.exec);
+  }
+
+  void fence_others() const override { fence_all_but(this); }
+
+ private:
+  /// A result may be used by any context, so these are the queues that may have work on its memory.
+  struct Everyone {
+    std::mutex mutex;
+    std::set<const DeviceQueue*> queues;
+  };
+
+  /// It is never destroyed, since a context in a static variable may end after it.
+  static Everyone& everyone() {
+    static auto* const list = new Everyone;
+    return *list;
+  }
+
+  static void fence_all_but(const DeviceQueue* excepted) {
+    const std::scoped_lock lock(everyone().mutex);
+    for (const DeviceQueue* queue : everyone().queues) {
+      if (queue != excepted) queue->fence_quietly();
+    }
+  }
+
+  void fence_quietly() const {
+    try {
+      instance_.exec.fence();
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+      // The device is lost, so nothing still runs, and the next call on it reports that.
+    }
+  }
+
+  void wait(const char* what) override {
     checked(what, [&] { instance_.exec.fence(); });
   }
 
-  std::unique_ptr<Queue> make_sibling() override {
-    return std::make_unique<DeviceQueue>(tpl::sibling_of(instance_.exec));
-  }
-
- private:
-  /// Fences before freeing, since any context may still have work queued on this memory.
   template <class View>
   static std::shared_ptr<void> hold(const View& view) {
-    return {view.data(), [view](void*) {
-              try {
-                Kokkos::fence();
-              } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
-                // The device is lost, so nothing still runs, and the next call on it reports that.
-              }
-            }};
+    return {view.data(), [view](void*) { fence_all_but(nullptr); }};
   }
 
   template <class Call>

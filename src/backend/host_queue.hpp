@@ -30,9 +30,11 @@ class PlainHostQueue : public Queue {
     std::memcpy(to, from, bytes);
   }
 
-  void fence(const char* /*what*/) override {}
+  void follow(Queue& /*other*/) override {}
+  void fence_others() const override {}
 
-  std::unique_ptr<Queue> make_sibling() override { return std::make_unique<PlainHostQueue>(); }
+ private:
+  void wait(const char* /*what*/) override {}
 };
 
 /// The queue of a host execution space instance. Kokkos Tools see its allocations and copies.
@@ -54,8 +56,6 @@ class HostQueue final : public PlainHostQueue {
     std::memcpy(to, from, bytes);
     Kokkos::Tools::endDeepCopy();
   }
-
-  std::unique_ptr<Queue> make_sibling() override { return std::make_unique<HostQueue>(exec_); }
 
  private:
   Exec exec_;

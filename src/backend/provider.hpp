@@ -16,6 +16,15 @@ constexpr Index max_extent = std::numeric_limits<int>::max();
 enum class Op { none, transpose, adjoint };
 enum class Side { left, right };
 
+/// What a provider may do to make a product faster. Only a GPU's gains by any of it. The promise
+/// rests on the first two kinds alone.
+enum class Products {
+  strict,   ///< Nothing.
+  careful,  ///< It may sum a wide product in runs of `wide_gpu_plain_sum`.
+  plain,    ///< It may add up any number of terms in one run.
+  rough,    ///< It may also round floats to 10 bits, as TF32 does.
+};
+
 /// The product alpha op_a(A) op_b(B).
 template <class Scalar>
 struct Gemm {
@@ -50,6 +59,13 @@ struct Gemm {
   }
 };
 
+/// How many of a product's terms a BLAS may be given at once.
+template <class Scalar>
+Index usual_longest_sum(const Gemm<Scalar>& product) {
+  return product.height() * product.width() <= compiled::small_result ? short_plain_sum
+                                                                      : longest_plain_sum;
+}
+
 /// The dense linear algebra that a vendor library does best. Every matrix here is column-major, not
 /// empty, and has a valid leading dimension: `multiply` and `Reflectors` ensure that.
 template <class Scalar>
@@ -61,21 +77,11 @@ class DenseProvider : public Interface {
   /// order, so `gemm_in_runs` passes no more of them than `longest_sum` allows.
   virtual void gemm(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) = 0;
   virtual Index longest_sum(const Gemm<Scalar>& product) const {
-    return product.height() * product.width() <= compiled::small_result ? short_plain_sum
-                                                                        : longest_plain_sum;
-  }
-
-  /// The product of each run of terms, side by side in the compact `sums`. `run` divides the terms.
-  virtual void gemm_by_runs(const Gemm<Scalar>& product, Index run, Ref<Scalar> sums) {
-    const Index count = product.terms() / run;
-    const Index cols = sums.cols() / count;
-    for (Index r = 0; r < count; ++r) {
-      gemm(product.part(r * run, (r + 1) * run), 0, sums.col_range(r * cols, (r + 1) * cols));
-    }
+    return usual_longest_sum(product);
   }
 
   /// Y = (I - V T V^H) R for a panel with no more columns than rows. Y is left as LAPACK leaves
-  /// it, R on and above the diagonal and V below. Only T's upper triangle is written.
+  /// it, R on and above the diagonal and V below. T is written whole, with its zeros.
   virtual void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) = 0;
 
   /// X = op(R)^-1 X on the left or X op(R)^-1 on the right, for R's upper triangle. op is `none` or

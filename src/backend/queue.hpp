@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 #include "backend/interface.hpp"
 
@@ -29,16 +30,53 @@ class Queue : public Interface {
   /// Enqueues a copy.
   virtual void copy(Direction direction, const void* from, void* to, std::size_t bytes) = 0;
 
+  /// Makes later work wait for all that is now on another queue of the same kind. The host goes on.
+  virtual void follow(Queue& other) = 0;
+
+  /// Waits for the other queues of this library. Any thread may call it.
+  virtual void fence_others() const = 0;
+
   /// Waits for all that is enqueued. `what` names the thing waited for.
-  virtual void fence(const char* what) = 0;
+  void fence(const char* what);
 
-  /// A queue on the same device, whose work is not ordered with this one's.
-  virtual std::unique_ptr<Queue> make_sibling() = 0;
+  void download(const void* from, void* to, std::size_t bytes);
 
-  void download(const void* from, void* to, std::size_t bytes) {
-    copy(Direction::to_host, from, to, bytes);
-    fence("a number for the host");
-  }
+  /// Has the next fence throw ProviderError unless this status of a vendor's routine is zero.
+  void expect_success(const char* routine, const int* status);
+
+ private:
+  friend class Download;
+
+  /// Bytes on their way to the host, by way of the mailbox.
+  struct Parcel {
+    void* to;             ///< It is null for a status.
+    const char* routine;  ///< The routine whose status this is.
+    std::size_t offset;
+    std::size_t bytes;
+  };
+
+  virtual void wait(const char* what) = 0;
+  void send(const void* from, void* to, std::size_t bytes, const char* routine);
+  std::vector<Parcel>::iterator parcel_for(const void* to);
+
+  std::shared_ptr<void> mailbox_;
+  std::size_t mailbox_used_ = 0;
+  std::vector<Parcel> parcels_;
+};
+
+/// A copy to the host that has been enqueued. Any fence delivers it, so several take one wait.
+class Download : Immovable {
+ public:
+  /// `to` must outlive this object, and `bytes` must be positive.
+  Download(Queue& queue, const void* from, void* to, std::size_t bytes);
+  ~Download();
+
+  /// Waits, unless the copy has arrived.
+  void finish();
+
+ private:
+  Queue& queue_;
+  void* to_;
 };
 
 }  // namespace rangeholder::detail

@@ -36,6 +36,7 @@ struct Tuning {
   double pass_cost = 150;       // A method's passes over memory take this for an entry.
   double eigh_cost = 4;         // An eigenproblem takes this times n^3,
   double eigh_latency = 5500;   // and this times n^2.
+  double step_cost = 1;         // It also takes this for each column, and a QR twice this.
   double qr_cost = 2.5;         // A QR factorisation takes this times m n^2.
   double basis_cost = 10;       // A basis of k columns takes this times k^2 for each row,
   double column_cost = 1000;    // and this times k if it is built in narrow steps.
@@ -77,6 +78,20 @@ struct Tuning {
   Index widest_slice = 64;         // up to this.
   Index vector_entries = 1 << 23;  // Singular vectors are formed in slices of about this size.
 
+  // Panels and reflectors.
+  Index gram_panel_rows = 1 << 14;  // From so many rows on a process, a Gram panel is the faster,
+  Index gram_panel_width = 24;      // if it has this many columns.
+  double gram_loss = 1e-14;  // Its columns must keep this share of their norm, times error / aim,
+  double gram_least = 1e-6;  // but at least this share, under which Cholesky has no digits left,
+  double gram_least_eps = 100;           // and this many eps,
+  double gram_most = 0.1;                // and at most this share.
+  double gram_least_for_lanczos = 0.01;  // The projection then loses about 100 eps.
+  Index overlap_entries = 1 << 23;  // An update of so many entries hides a device's next panel.
+  Index reflector_block = 128;      // A QR stores its reflectors in blocks of this width.
+  Index lanczos_block = 64;         // Lanczos joins every step to such a block, so it is narrower.
+  Index spare_entries = 1;   // Sampling holds up to so many before it needs them, to save launches.
+  double rough_samples = 2;  // Samples of floats may be rough if aim / error is at least this.
+
   // Sparse sketches.
   Index first_sketch = 208;          // The first sketch yields this many samples, to save a pass.
   Index largest_sketch = 864;        // Past this, mixing a sketch costs more than another pass.
@@ -84,6 +99,7 @@ struct Tuning {
   Index sketch_cost = 32;            // A sparse pass costs as much as this many Gaussian samples,
   Index row_major_sketch_cost = 32;  // or this many if A is not stored by columns.
   Index sketch_saving_percent = 75;  // It must cost under this part of what Gaussian samples do.
+  Index least_to_sketch = 1;         // A matrix of fewer entries is not worth its launches.
   bool sparse_probes = true;         // Probes that only steer are sparse, and share the first pass,
   double slacks_to_subtract = 3;     // if tolerance^2 >= this * subtraction_slack().
 
@@ -130,25 +146,44 @@ struct Tuning {
   Index worker_entries = 1 << 16;       // A worker is worth waking for this many entries,
   Index worker_rows = 64;               // and for this many rows of a product.
   Index partial_sums = 1 << 22;         // The temporaries of a long product hold this many entries.
-  Index runs_in_a_batch = 1;            // One call of the provider takes this many runs.
-  Index rows_for_a_mean = 256;          // This many rows give the first guess at a column's mean.
+  Index herk_side = 1024;       // From this side, a GPU's herk has enough tiles to beat its gemm.
+  Index rows_for_a_mean = 256;  // This many rows give the first guess at a column's mean.
 
   Index oversampled(Index k) const {
     return k + std::max(k / oversampling_divisor, least_oversampling);
   }
 };
 
-/// A GPU has more arithmetic to each byte, needs wider work, and gathers well only down columns.
+/// A GPU has more arithmetic to each byte, pays for every launch, and gathers well only down
+/// columns. The costs are from the times of cuBLAS and cuSOLVER on an H100, at 5e13 operations a
+/// second.
 inline Tuning gpu_tuning() {
   Tuning tuning;
+  tuning.call_cost = 1.5e10;
+  tuning.pass_cost = 600;
+  tuning.eigh_cost = 20;
+  tuning.eigh_latency = 1e5;
+  tuning.step_cost = 4.5e8;
+  tuning.forecast_payoff = 50;  // A forecast needs singular values alone, which only gesvd gives.
+  tuning.krylov_block = 32;
+  tuning.narrow_cost = 2.7;  // A product of 32 columns takes as long as a pass over A.
+
   tuning.widest_block = 256;
-  tuning.krylov_block = 16;
-  tuning.narrow_cost = 1.4;
+  tuning.first_block = 64;
+  tuning.narrowest_block = 32;
+  tuning.gram_panel_rows = 1;
+  tuning.gram_panel_width = 8;  // geqrf takes as long for so few columns as the panel's launches.
+  tuning.reflector_block = 1024;
+  tuning.lanczos_block = 128;
+  tuning.spare_entries = 1 << 26;
+  tuning.rough_samples = 5e-3;  // That is ten times the largest rounding of TF32.
+
   tuning.sketch_cost = 128;
   tuning.row_major_sketch_cost = 512;
+  tuning.least_to_sketch = tuning.overlap_entries;
   tuning.sparse_probes = false;
   tuning.tile_entries = tuning.panel_entries = 1 << 24;
-  tuning.runs_in_a_batch = 32768;
+  tuning.partial_sums = 1 << 25;
   return tuning;
 }
 
@@ -159,15 +194,16 @@ constexpr Index parallel_work = 16384;     // Fewer operations are not worth a p
 constexpr Index parallel_rows = 256;       // nor are fewer rows for each thread.
 constexpr Index sketch_bytes = 512 << 10;  // A tile of a sketch stays in the second-level cache.
 constexpr Index cpu_sums = 1 << 16;        // This many partial sums of squares keep a CPU busy,
-constexpr Index gpu_sums = 1 << 19;        // and this many a GPU.
+constexpr Index gpu_sums = 1 << 18;        // and this many a GPU.
 constexpr Index thin_side = 16;            // Our own loops beat BLAS on a factor this thin,
 constexpr Index thin_other_side = 256;     // if the other has no more columns than this,
 constexpr Index few_dots_side = 32;        // and on long products with a result of this side.
 constexpr Index tiny_product = 256;        // A plain loop beats BLAS for so few multiplications.
-constexpr Index small_result = 1024;    // A product of so few entries takes short runs at no cost.
-constexpr Index wide_gpu_result = 64;   // From this side, short runs would cost a GPU too much.
-constexpr Index reflector_block = 128;  // A QR stores its reflectors in blocks of this width.
-constexpr Index lanczos_block = 64;  // Lanczos joins every step to such a block, so it is narrower.
+constexpr Index small_result = 1024;     // A product of so few entries takes short runs at no cost.
+constexpr Index wide_gpu_result = 64;    // From this side, short runs would cost a GPU too much.
+constexpr Index team_side = 256;         // One team of a GPU factors a matrix of up to this side,
+constexpr Index team_terms = 1 << 17;    // and sums up to this many numbers.
+constexpr Index most_teams = 4096;       // With more rows than this, each is one thread's.
 constexpr Index stacked_triangles = 16;  // A level of a QR by tiles joins this many triangles.
 constexpr Index kept_work_side = 512;    // The work areas for larger matrices are freed after use.
 }  // namespace compiled

@@ -21,7 +21,7 @@ void own_gram(Backend& backend, const DenseRef<Scalar>& X, int shift, Ref<Scalar
   };
   const Index run = provider.longest_sum(product_of(X.stored));
   const Index fit = std::max(backend.tuning().panel_entries / X.cols(), longest_plain_sum);
-  const Index height = std::min(fit, run * backend.tuning().runs_in_a_batch);
+  const Index height = std::min(fit, run);
   sum_in_runs(backend, 0, X.rows(), height, G, [&](Index first, Index last, Ref<Scalar> D) {
     const Scratch::Frame frame(backend.scratch());
     ConstRef<Scalar> tile = X.stored.row_range(first, last);
@@ -33,7 +33,6 @@ void own_gram(Backend& backend, const DenseRef<Scalar>& X, int shift, Ref<Scalar
       if (shift != 0) kernels.rescale(copy, -shift, copy);
       tile = copy;
     }
-    if (tile.rows() > run) return gemm_in_runs(backend, product_of(tile), 0, D);
     provider.herk(product_of(tile), D);
   });
   if (!by_columns && is_complex<Scalar>) kernels.conjugate(G, G);

@@ -16,20 +16,61 @@ namespace rangeholder::detail {
 /// After scaling by this, the squares of finite doubles have a finite sum.
 constexpr double overflow_safe_scale = 0x1p-600;
 
+/// Sums of squares that are on their way to the host. Those asked for together take one wait.
+class Squares : Immovable {
+ public:
+  /// Asks for |scale X|_F^2 / unit, or with `by_row` for the same of each row.
+  template <class Scalar>
+  Squares(Backend& backend, const DenseRef<Scalar>& X, bool by_row, double scale, double unit = 1)
+      : backend_(backend),
+        sharded_(X.stored.sharded()),
+        empty_(X.stored.empty()),
+        unit_(unit),
+        rows_(by_row ? X.rows() : 0) {
+    const DenseRef<Scalar> own = X.local();
+    if (own.stored.empty()) return;
+    const Scratch::Frame frame(backend.scratch());
+    const auto sums = backend.scratch().take<double>(by_row ? own.rows() : 1, 1);
+    by_row ? backend.kernels<Scalar>().row_squares(own.stored, scale, sums)
+           : backend.kernels<Scalar>().sum_squares(own, scale, sums);
+    download_.emplace(backend.queue(), sums.data(),
+                      by_row ? &rows_[X.stored.row_axis().first] : &total_,
+                      sums.rows() * sizeof(double));
+  }
+
+  /// Call one of these, once. Every process must call it at the same point.
+  double total() {
+    receive(&total_, 1);
+    return total_;
+  }
+  std::vector<double> by_row() {
+    receive(rows_.data(), rows_.size());
+    return std::move(rows_);
+  }
+
+ private:
+  void receive(double* squares, std::size_t count) {
+    if (download_) download_->finish();
+    download_.reset();
+    if (!empty_) combine_squares(backend_, sharded_, squares, count);
+    for (std::size_t i = 0; i < count; ++i) squares[i] /= unit_;
+  }
+
+  Backend& backend_;
+  bool sharded_;
+  bool empty_;
+  double unit_;
+  double total_ = 0;
+  std::vector<double> rows_;
+  std::optional<Download> download_;
+};
+
 /// |scale X|_F^2.
 template <class Scalar>
 double sum_squares(Backend& backend, const DenseRef<Scalar>& X, double scale) {
-  double total = 0;
-  if (X.stored.empty()) return total;
-  if (!X.stored.local().empty()) {
-    const Scratch::Frame frame(backend.scratch());
-    const auto on_device = backend.scratch().take<double>(1, 1);
-    backend.kernels<Scalar>().sum_squares(X.local(), scale, on_device);
-    backend.queue().download(on_device.data(), &total, sizeof total);
-  }
-  combine_squares(backend, X.stored.sharded(), &total, 1);
-  return total;
+  return Squares(backend, X, false, scale).total();
 }
+
 template <class Scalar>
 double sum_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
   return sum_squares(backend, DenseRef(X), scale);
@@ -38,17 +79,7 @@ double sum_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
 /// |scale X(i, :)|^2 for each row i.
 template <class Scalar>
 std::vector<double> row_squares(Backend& backend, ConstRef<Scalar> X, double scale) {
-  std::vector<double> squares(X.rows());
-  if (X.empty()) return squares;
-  if (const auto own = X.local(); !own.empty()) {
-    const Scratch::Frame frame(backend.scratch());
-    const auto on_device = backend.scratch().take<double>(own.rows(), 1);
-    backend.kernels<Scalar>().row_squares(own, scale, on_device);
-    backend.queue().download(on_device.data(), &squares[X.row_axis().first],
-                             own.rows() * sizeof(double));
-  }
-  combine_squares(backend, X.sharded(), squares.data(), squares.size());
-  return squares;
+  return Squares(backend, DenseRef(X), true, scale).by_row();
 }
 
 /// |X|_F at any scale. The fraction is not finite exactly if an entry is not. `plain` is

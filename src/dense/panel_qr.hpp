@@ -15,7 +15,6 @@ class PanelQr {
         T_(backend.scratch().take<Scalar>(Y.cols(), Y.cols())),
         R_(backend.scratch().take<Scalar>(Y.cols(), Y.cols())) {
     auto& kernels = backend.kernels<Scalar>();
-    kernels.zero(T_);
     backend.provider<Scalar>().factor_panel(V_, T_);
     kernels.copy_upper(V_, 0, R_);
     kernels.make_unit_lower(0, V_);

@@ -178,7 +178,7 @@ Distribution distribute(const char* call, MPI_Comm comm, DeviceBuffers buffers, 
 
   auto own = std::make_unique<Duplicate>(comm);
   const bool direct = buffers == DeviceBuffers::direct ||
-                      (buffers == DeviceBuffers::automatic && tpl::mpi_is_cuda_aware());
+                      (buffers == DeviceBuffers::automatic && tpl::mpi_takes_device_memory());
   // The minimum shows whether each condition holds on every process.
   std::array<int, 6> all{int{direct},  int{rows},     int{!rows},
                          int{columns}, int{!columns}, int{threads_allowed}};

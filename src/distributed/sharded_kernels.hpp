@@ -60,6 +60,10 @@ class ShardedKernels final : public Kernels<Scalar> {
   void gaussian(RandomStream stream, Index first, Out G) override {
     own_.gaussian(from_row(stream, G.row_axis()), first, G.local());
   }
+  void jitter(Index first_row, Out X) override {
+    own_.jitter(first_row + X.row_axis().first, X.local());
+  }
+
   void sparse_signs(RandomStream stream, Out Omega) override {
     own_.sparse_signs(from_row(stream, Omega.row_axis()), Omega.local());
   }
@@ -83,6 +87,13 @@ class ShardedKernels final : public Kernels<Scalar> {
 
   // These never see a sharded matrix.
   void equilibrate(Out X) override { own_.equilibrate(X); }
+  void factor_gram_square(ConstRef<Wide<Scalar>> G, double least, GramSquare<Scalar> square,
+                          Out above) override {
+    own_.factor_gram_square(G, least, square, above);
+  }
+  void unitary_factor(Out W, ConstRef<double> diagonal, ConstRef<double> kept, Out T) override {
+    own_.unitary_factor(W, diagonal, kept, T);
+  }
   void skew(In X, bool adjoint, Out W) override { own_.skew(X, adjoint, W); }
   void row_squares(In X, double scale, Ref<double> squares) override {
     own_.row_squares(X, scale, squares);

@@ -23,9 +23,6 @@ class ShardedProvider final : public DenseProvider<Scalar> {
   Index longest_sum(const Gemm<Scalar>& product) const override {
     return own_.longest_sum(product);
   }
-  void gemm_by_runs(const Gemm<Scalar>& product, Index run, Ref<Scalar> sums) override {
-    own_.gemm_by_runs(product, run, sums);
-  }
 
   void factor_panel(Ref<Scalar> Y, Ref<Scalar> T) override {
     if (Y.sharded()) return Tsqr<Scalar>(backend_, own_).factor(Y, T);

@@ -64,6 +64,8 @@ Prepared<Scalar>::Prepared(Backend& backend, const char* call, const Request<Sca
   }
   problem_.norm = {problem_.goal.norm.fraction, problem_.goal.norm.exponent - shift_};
   set_tolerance();
+  if (!problem_.goal.fixed_rank() && problem_.rounding.needs_short_runs(problem_.goal.tolerance))
+    short_runs_.emplace(backend, Products::strict);
   trivial_ = trivial_result();
   if (!trivial_) bring_to_safe_scale(request.overwritable);
 }

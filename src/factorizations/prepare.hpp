@@ -65,6 +65,7 @@ class Prepared : Immovable {
   Problem<Scalar> problem_;
   Plan<Scalar> plan_;
   MemoryModel<Scalar> memory_;
+  std::optional<Backend::Allowing> short_runs_;
   int shift_ = 0;
   std::optional<Trivial> trivial_;
 };

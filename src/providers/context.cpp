@@ -24,6 +24,10 @@ Context<Exec>::Context(const Exec& exec, Provider provider) : exec_(exec) {
 }
 
 template <class Exec>
+Context<Exec>::Context(const Exec& exec, std::unique_ptr<detail::Backend> backend)
+    : exec_(exec), backend_(std::move(backend)) {}
+
+template <class Exec>
 Context<Exec>::Context(Context&& other) noexcept = default;
 
 template <class Exec>

@@ -29,7 +29,7 @@ class RecursivePanel {
     recurse(Y, full_T, R);
     for (Index j = 0; j < n; ++j) {
       std::copy_n(&R(0, j), j + 1, &Y(0, j));
-      std::copy_n(&full_T(0, j), j + 1, &T(0, j));
+      std::copy_n(&full_T(0, j), n, &T(0, j));
     }
     if (n > compiled::kept_work_side) store_ = std::vector<Scalar>();
   }

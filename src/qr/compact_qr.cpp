@@ -198,13 +198,13 @@ void CompactQr<Scalar>::append_checked(Backend& backend, ConstRef<Scalar> block)
   const auto R = R_.ref.block(0, cols_, k + width, block.cols());
   if (k + width > reflectors_.capacity()) {
     reflectors_.reserve(backend,
-                        std::max(k + width, std::min(2 * k, k + compiled::reflector_block)));
+                        std::max(k + width, std::min(2 * k, k + backend.tuning().reflector_block)));
   }
   try {
     const auto fill = [&](Index first, Ref<Scalar> Y) {
       kernels.copy(block.col_range(first, first + Y.cols()), Y);
     };
-    reflectors_.extend(backend, width, compiled::reflector_block, std::cref(fill), R);
+    reflectors_.extend(backend, width, backend.tuning().widest_block, std::cref(fill), R);
     if (width < block.cols()) {
       const auto rest = R.col_range(width, R.cols());
       kernels.copy(block.col_range(width, block.cols()), rest);

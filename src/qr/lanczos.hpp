@@ -3,6 +3,7 @@
 #include <rangeholder/detail/reflectors.hpp>
 
 #include "dense/multiply.hpp"
+#include "qr/gram_panels.hpp"
 
 namespace rangeholder::detail {
 
@@ -14,9 +15,11 @@ namespace rangeholder::detail {
 template <class Scalar>
 class Lanczos {
  public:
-  /// `expected` is a number of columns for which to take room at once.
-  Lanczos(Backend& backend, Axis rows, Index expected)
+  /// `expected` is a number of columns for which to take room at once. Given about the norm of M,
+  /// it may use Gram panels, which leave a few hundred eps of each image out of the projection.
+  Lanczos(Backend& backend, Axis rows, Index expected, std::optional<Magnitude> norm = {})
       : backend_(backend), P_(rows, &backend.held()) {
+    if (norm) panels_.emplace(backend, P_, *norm);
     make_room(std::min(expected, rows.size));
   }
 
@@ -73,7 +76,7 @@ class Lanczos {
     kernels.identity(size_, X.col_range(kept, X.cols()));
     P_.apply(backend_, X);
     P_.truncate(0);
-    P_.extend(backend_, X.cols(), compiled::reflector_block, [&](Index first, Ref<Scalar> Y) {
+    P_.extend(backend_, X.cols(), backend_.tuning().widest_block, [&](Index first, Ref<Scalar> Y) {
       kernels.copy(X.col_range(first, first + Y.cols()), Y);
     });
     kernels.zero(H_);
@@ -89,11 +92,28 @@ class Lanczos {
     const Index count = std::min(X.cols(), P_.rows() - P_.size());
     if (count == 0) return 0;
     // Narrow steps share blocks of reflectors, which apply faster.
-    const Index shared = std::min(compiled::lanczos_block / count * count, P_.rows() - P_.size());
-    backend_.kernels<Scalar>().copy(X.col_range(0, count), P_.stage(backend_, count, shared));
-    P_.factor_staged(backend_, count, R.empty() ? R : R.col_range(0, count));
+    const Index shared =
+        std::min(backend_.tuning().lanczos_block / count * count, P_.rows() - P_.size());
+    const auto stage = [&] {
+      backend_.kernels<Scalar>().copy(X.col_range(0, count), P_.stage(backend_, count, shared));
+    };
+    if (!R.empty()) R = R.col_range(0, count);
+    stage();
+    if (!by_gram_panel(count, R, stage)) P_.factor_staged(backend_, count, R);
     make_room(P_.size());
     return count;
+  }
+
+  /// Returns false, with the columns staged as they were, unless a Gram panel has kept them all.
+  template <class Stage>
+  bool by_gram_panel(Index count, Ref<Scalar> R, const Stage& stage) {
+    if (!panels_ || !panels_->takes_next(count)) return false;
+    const Index first = P_.size();
+    panels_->factor(count, backend_.tuning().gram_least_for_lanczos, R);
+    if (panels_->settle()) return true;
+    P_.truncate(first);
+    stage();
+    return false;
   }
 
   void make_room(Index side) {
@@ -108,6 +128,7 @@ class Lanczos {
   Backend& backend_;
   Scratch::Frame frame_{backend_.held()};
   Reflectors<Scalar> P_;
+  std::optional<GramPanels<Scalar>> panels_;
   Ref<Scalar> H_;
   Index size_ = 0;
   Index last_ = 0;  // The last block to be multiplied starts here.

@@ -2,6 +2,7 @@
 #include <rangeholder/detail/reflectors.hpp>
 
 #include "backend/backend.hpp"
+#include "dense/gram_panel.hpp"
 #include "dense/multiply.hpp"
 
 namespace rangeholder::detail {
@@ -33,17 +34,24 @@ std::size_t Reflectors<Scalar>::next_block(Index width) const {
 }
 
 template <class Scalar>
-auto Reflectors<Scalar>::copy_block(Backend& backend, const Block& old, Index capacity) const
-    -> Block {
+auto Reflectors<Scalar>::new_block(Backend& backend, Index capacity) const -> Block {
   auto [memory, all] =
       storage_ != nullptr
           ? Owned<Scalar>{nullptr, storage_->take<Scalar>(rows_.count + capacity, capacity)}
           : backend.allocate<Scalar>("rangeholder::reflectors", rows_.count + capacity, capacity);
   const Ref<Scalar> V(all.data(), rows_, capacity);
   const Ref<Scalar> T(all.data() + rows_.count * capacity, capacity, capacity);
-  const Block block{std::move(memory), V, T, old.first, old.last};
+  return {std::move(memory), V, T};
+}
+
+template <class Scalar>
+auto Reflectors<Scalar>::copy_block(Backend& backend, const Block& old, Index capacity) const
+    -> Block {
+  Block block = new_block(backend, capacity);
+  block.first = old.first;
+  block.last = old.last;
   auto& kernels = backend.kernels<Scalar>();
-  kernels.zero(T);  // Nothing writes below its diagonal afterwards.
+  kernels.zero(block.T);  // A panel writes only its own square on the diagonal, and above that.
   if (old.size() > 0) {
     kernels.copy(old.v(old.first, old.last), block.v(old.first, old.last));
     kernels.copy(old.t(old.first, old.last), block.t(old.first, old.last));
@@ -69,14 +77,21 @@ void Reflectors<Scalar>::unshare(Backend& backend) {
 
 template <class Scalar>
 void Reflectors<Scalar>::reserve(Backend& backend, Index capacity) {
+  const Index widest = backend.tuning().reflector_block;
   for (Index more = 0; (more = std::min(capacity, rows()) - this->capacity()) > 0;) {
-    if (blocks_.empty() || blocks_.back().V.cols() >= compiled::reflector_block) {
-      blocks_.push_back(copy_block(backend, {}, std::min(more, compiled::reflector_block)));
+    if (blocks_.empty() || blocks_.back().V.cols() >= widest) {
+      blocks_.push_back(copy_block(backend, {}, std::min(more, widest)));
     } else {
       Block& last = blocks_.back();
-      last = copy_block(backend, last, std::min(last.V.cols() + more, compiled::reflector_block));
+      last = copy_block(backend, last, std::min(last.V.cols() + more, widest));
     }
   }
+}
+
+template <class Scalar>
+void Reflectors<Scalar>::widen_last_block(Backend& backend, Index end) {
+  Block& last = blocks_[used_ - 1];
+  last = copy_block(backend, last, end - last.first);
 }
 
 template <class Scalar>
@@ -92,7 +107,9 @@ template <class Scalar>
 Ref<Scalar> Reflectors<Scalar>::stage(Backend& backend, Index width, Index block_capacity) {
   const std::size_t b = next_block(width);
   if (b == blocks_.size() || blocks_[b].room() < width) {
-    blocks_.insert(blocks_.begin() + b, copy_block(backend, {}, std::max(width, block_capacity)));
+    blocks_.insert(blocks_.begin() + b, block_capacity > width
+                                            ? copy_block(backend, {}, block_capacity)
+                                            : new_block(backend, width));
   }
   Block& block = blocks_[b];
   if (b == used_) block.first = block.last = size_;
@@ -103,8 +120,7 @@ template <class Scalar>
 void Reflectors<Scalar>::factor_staged(Backend& backend, Index width, Ref<Scalar> R,
                                        const FactorPanel& factor_panel) {
   auto& kernels = backend.kernels<Scalar>();
-  const std::size_t b = next_block(width);
-  Block& block = blocks_[b];
+  const Block& block = blocks_[next_block(width)];
   const Index old = block.size();
   const auto columns = block.V.col_range(old, old + width);
   const auto V2 = block.v(size_, size_ + width);
@@ -116,13 +132,43 @@ void Reflectors<Scalar>::factor_staged(Backend& backend, Index width, Ref<Scalar
   }
   if (!R.empty()) kernels.copy_upper(columns, size_, R);
   kernels.make_unit_lower(old, columns.row_range(block.first, rows()));
-  if (old > 0) {
-    // (I - V1 T1 V1^H) (I - V2 T2 V2^H) = I - V T V^H, with T12 = -T1 (V1^H V2) T2.
-    const Scratch::Frame frame(backend.scratch());
-    const auto overlap =
-        take_product(backend, adjoint(block.V.block(size_, 0, V2.rows(), old)), V2);
-    multiply_add(backend, -1, take_product(backend, block.t(block.first, size_), overlap), T2, 0,
-                 block.T.block(0, old, old, width));
+  const Scratch::Frame frame(backend.scratch());
+  const auto V1 = block.V.block(size_, 0, V2.rows(), old);
+  join_staged(backend, width, old > 0 ? take_product(backend, adjoint(V1), V2) : Ref<Scalar>());
+}
+
+template <class Scalar>
+void Reflectors<Scalar>::factor_staged_by_gram(Backend& backend, Index width, int shift,
+                                               double least, Ref<double> kept, Ref<Scalar> R) {
+  auto& kernels = backend.kernels<Scalar>();
+  const Block& block = blocks_[next_block(width)];
+  const Index old = block.size();
+  const auto columns = block.V.col_range(old, old + width);
+  const auto V2 = block.v(size_, size_ + width);
+  const Scratch::Frame frame(backend.scratch());
+  if (!R.empty()) kernels.copy(columns.row_range(0, size_), R.row_range(0, size_));
+  if (shift != 0) kernels.rescale(V2, -shift, V2);
+  const auto triangle =
+      take_gram_panel(backend, V2, columns.row_range(block.first, size_), least, kept);
+  if (!R.empty()) kernels.rescale(triangle, shift, R.row_range(size_, size_ + width));
+
+  // One product gives both V1^H V2 and V2^H V2.
+  const auto both = block.V.block(size_, 0, V2.rows(), old + width);
+  const auto W =
+      old > 0 ? take_product(backend, adjoint(both), V2) : take_gram(backend, DenseRef(V2), 0);
+  write_unitary_factor(backend, V2, W.row_range(old, old + width), kept,
+                       block.t(size_, size_ + width));
+  join_staged(backend, width, W.row_range(0, old));
+}
+
+// (I - V1 T1 V1^H) (I - V2 T2 V2^H) = I - V T V^H, with T12 = -T1 (V1^H V2) T2.
+template <class Scalar>
+void Reflectors<Scalar>::join_staged(Backend& backend, Index width, ConstRef<Scalar> overlap) {
+  const std::size_t b = next_block(width);
+  Block& block = blocks_[b];
+  if (const Index old = block.size(); old > 0) {
+    multiply_add(backend, -1, take_product(backend, block.t(block.first, size_), overlap),
+                 block.t(size_, size_ + width), 0, block.T.block(0, old, old, width));
   }
   block.last = size_ += width;
   used_ = b + 1;
@@ -133,7 +179,7 @@ void Reflectors<Scalar>::extend(Backend& backend, Index count, Index width, cons
                                 Ref<Scalar> R) {
   for (Index first = 0, step = 0; first < count; first += step) {
     const std::size_t b = next_block(1);
-    step = std::min(count - first, b < blocks_.size() ? blocks_[b].room() : width);
+    step = std::min({count - first, width, b < blocks_.size() ? blocks_[b].room() : width});
     const auto Y = stage(backend, step);
     fill(first, Y);
     apply_adjoint(backend, Y);

@@ -117,10 +117,12 @@ class ErrorMeter {
   /// Z = A G, and is overwritten.
   void add_columns(ConstRef<Scalar> G, Ref<Scalar> Z) {
     const auto W = take_product(problem_.backend, factors_.right, G);
-    whole_ += problem_.squares(Z);
-    captured_ += problem_.squares(W);
+    Squares whole = problem_.ask_squares(Z);
+    Squares captured = problem_.ask_squares(W);
     factors_.left.subtract_times(problem_.backend, W, Z);
     residual_ += problem_.squares(Z);
+    whole_ += whole.total();
+    captured_ += captured.total();
     columns_ += G.cols();
     weight_ = static_cast<double>(columns_);
   }

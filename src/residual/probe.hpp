@@ -4,6 +4,7 @@
 
 #include "accuracy/error_curve.hpp"
 #include "residual/problem.hpp"
+#include "residual/trailing_norm.hpp"
 
 namespace rangeholder::detail {
 
@@ -38,7 +39,7 @@ struct Probe {
 };
 
 /// A probe with every reflector applied, in the caller's frame. Its rows from k on estimate the
-/// error at rank k, with no cancellation.
+/// error at rank k.
 template <class Scalar>
 class RunningEstimate {
  public:
@@ -50,27 +51,31 @@ class RunningEstimate {
     if (p.goal.fixed_rank() && !p.options.on_block) return;
     Z_ = p.take(p.A.rows, probe_degrees / parts<Scalar>);
     probe ? p.kernels().copy(probe->Z, Z_) : p.sample(p.A, estimate_stream, 0, Z_);
-    per_square_ = 1 / (probe ? probe->weight : static_cast<double>(Z_.cols()));
-    if (!p.rounding.norm_is_known && !p.goal.absolute()) per_square_ = 1 / p.squares(Z_);
-    curve_.set_rest(per_square_ * p.squares(Z_));
+    const double weight = probe ? probe->weight : static_cast<double>(Z_.cols());
+    const bool is_own_unit = !p.rounding.norm_is_known && !p.goal.absolute();
+    rows_.emplace(p, Z_, is_own_unit ? p.squares(Z_) : weight, is_own_unit);
+    if (!p.rounding.norm_is_known) rows_->measure();
   }
 
-  const ErrorCurve& curve() const { return curve_; }
+  bool has_started() const { return rows_.has_value(); }
+  const ErrorCurve& curve() const { return rows_ ? rows_->curve() : unknown_; }
 
-  void catch_up(const Reflectors<Scalar>& basis) {
-    if (Z_.empty() || curve_.size() == basis.size()) return;
-    basis.apply_adjoint(problem_.backend, Z_, curve_.size());
-    auto squares = problem_.squares_by_row(Z_.row_range(curve_.size(), basis.size()));
-    for (double& square : squares) square *= per_square_;
-    curve_.add_rows(squares);
-    curve_.set_rest(per_square_ * problem_.squares(Z_.row_range(basis.size(), Z_.rows())));
+  /// Applies the new reflectors, and calls settle() before it waits. That may drop the last of
+  /// them.
+  template <class Settle>
+  void catch_up(const Reflectors<Scalar>& basis, const Settle& settle) {
+    if (!rows_ || curve().size() == basis.size()) return settle();
+    basis.apply_adjoint(problem_.backend, Z_, curve().size());
+    rows_->ask(basis.size());
+    settle();
+    rows_->advance(basis.size());
   }
 
  private:
   const Problem<Scalar>& problem_;
   Ref<Scalar> Z_;
-  double per_square_ = 0;
-  ErrorCurve curve_{1};
+  std::optional<TrailingNorm<Scalar>> rows_;
+  ErrorCurve unknown_{1};
 };
 
 }  // namespace rangeholder::detail

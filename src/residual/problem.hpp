@@ -56,14 +56,16 @@ struct Problem {
   bool is_thin() const { return handover_rank() < tuning().fewest_samples; }
 
   /// |X|_F^2 / norm^2.
-  double squares(ConstRef<Scalar> X) const {
-    return sum_squares(backend, X, scale()) / (norm.fraction * norm.fraction);
-  }
+  double squares(ConstRef<Scalar> X) const { return ask_squares(X).total(); }
   std::vector<double> squares_by_row(ConstRef<Scalar> X) const {
-    auto squares = row_squares(backend, X, scale());
-    for (double& square : squares) square /= norm.fraction * norm.fraction;
-    return squares;
+    return ask_squares(X, true).by_row();
   }
+
+  /// The same without waiting.
+  Squares ask_squares(ConstRef<Scalar> X, bool by_row = false) const {
+    return {backend, DenseRef(X), by_row, scale(), norm.fraction * norm.fraction};
+  }
+
   /// The power of two that brings the norm near 1.
   double scale() const { return std::ldexp(1.0, -norm.exponent); }
 

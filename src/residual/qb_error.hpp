@@ -29,9 +29,10 @@ Evidence qb_error(const Problem<Scalar>& problem, const Factors<Scalar>& factors
                   const std::optional<Probe<Scalar>>& probe = {}, bool probe_may_bound = false) {
   const Goal& goal = problem.goal;
   const Index rank = factors.right.rows();
+  Squares rows = problem.ask_squares(factors.right, true);
   ErrorMeter<Scalar> meter(problem, factors, probe);
   ErrorCurve curve(1);
-  curve.add_rows(problem.squares_by_row(factors.right));
+  curve.add_rows(rows.by_row());
   const double slack = meter.slack();
   const auto evidence = [&](const Interval& e) {
     return Evidence{rank, e, problem.unit(1 - curve.signed_rest(), e)};

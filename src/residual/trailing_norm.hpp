@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <numeric>
+
 #include "accuracy/error_curve.hpp"
 #include "residual/problem.hpp"
 
@@ -13,16 +16,46 @@ namespace rangeholder::detail {
 template <class Scalar>
 class TrailingNorm {
  public:
-  TrailingNorm(const Problem<Scalar>& problem, ConstRef<Scalar> X) : problem_(&problem), X_(X) {}
+  /// The squares of X are divided by `weight`. Their sum is then 1 if `is_unit`, or else near that.
+  TrailingNorm(const Problem<Scalar>& problem, ConstRef<Scalar> X, double weight = 1,
+               bool is_unit = true)
+      : problem_(problem), X_(X), weight_(weight), is_known_(is_unit), exact_(is_unit) {}
 
   const ErrorCurve& curve() const { return curve_; }
 
-  /// Takes in the rows of B up to `rank`.
+  /// Starts again from rank 0.
+  void reset() {
+    curve_ = ErrorCurve(last_measured_ = 1);
+    exact_ = true;
+  }
+
+  /// Enqueues what `advance` needs, up to `rank`. On a device that includes the rows below, if they
+  /// would otherwise be likely to take a wait of their own, for lost digits or to meet `goal`.
+  void ask(Index rank, double goal = 0) {
+    const double level = std::max(slacks_to_measure_again * slack(), goal * goal + slack());
+    const bool likely = !problem_.backend.queue().on_host() && curve_.size() > 0 &&
+                        curve_.rank_for(std::sqrt(level)) <= rank;
+    // NOLINTBEGIN(modernize-make-unique): it cannot be moved.
+    rows_.reset(new Squares(problem_.ask_squares(X_.row_range(curve_.size(), rank), true)));
+    if (likely || !is_known_)
+      below_.reset(new Squares(problem_.ask_squares(X_.row_range(rank, X_.rows()))));
+    // NOLINTEND(modernize-make-unique)
+  }
+
+  /// Takes in the rows of B up to `rank`, which may be fewer than were asked for.
   void advance(Index rank) {
     if (rank == curve_.size()) return;
-    curve_.add_rows(problem_->squares_by_row(X_.row_range(curve_.size(), rank)));
+    if (!rows_) ask(rank);
+    std::vector<double> rows = std::exchange(rows_, nullptr)->by_row();
+    for (double& square : rows) square /= weight_;
+    const auto end = rows.begin() + (rank - curve_.size());
+    curve_.add_rows({rows.begin(), end});
     exact_ = false;
-    if (curve_.rest() < slacks_to_measure_again * slack()) measure();
+    if (below_) {
+      set_rest(std::accumulate(end, rows.end(), std::exchange(below_, nullptr)->total() / weight_));
+    } else if (curve_.rest() < slacks_to_measure_again * slack()) {
+      measure();
+    }
   }
 
   bool meets(double goal) {
@@ -32,20 +65,26 @@ class TrailingNorm {
   }
 
   void measure() {
-    if (exact_) return;
-    last_measured_ = problem_->squares(X_.row_range(curve_.size(), X_.rows()));
-    curve_.set_rest(last_measured_);
-    exact_ = true;
+    if (!exact_) set_rest(problem_.squares(X_.row_range(curve_.size(), X_.rows())) / weight_);
   }
 
  private:
-  double slack() const { return problem_->rounding.subtraction_slack() * last_measured_; }
+  void set_rest(double measured) {
+    curve_.set_rest(last_measured_ = measured);
+    is_known_ = exact_ = true;
+  }
 
-  const Problem<Scalar>* problem_;
+  double slack() const { return problem_.rounding.subtraction_slack() * last_measured_; }
+
+  const Problem<Scalar>& problem_;
   ConstRef<Scalar> X_;
+  double weight_;
   ErrorCurve curve_{1};
   double last_measured_ = 1;
-  bool exact_ = true;
+  bool is_known_;  // Whether last_measured_ is more than a guess.
+  bool exact_;     // Whether the curve's rest is measured, and not a difference.
+  std::unique_ptr<Squares> rows_;
+  std::unique_ptr<Squares> below_;
 };
 
 }  // namespace rangeholder::detail

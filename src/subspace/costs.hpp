@@ -41,7 +41,7 @@ class Costs {
     const double k = std::min(static_cast<double>(forecast.rank), n_);
     if (method == Method::direct) {
       const double copy = problem_.A.dense ? 0 : n_ * products() / 2;
-      const double qr = m_ > n_ ? m_ * n_ * (t_.qr_cost * n_ + 3 * k) : 0;
+      const double qr = m_ > n_ ? m_ * n_ * (t_.qr_cost * n_ + 3 * k) + 2 * steps(n_) : 0;
       return copy + qr + passes(m_ * (n_ + k)) / 2 + 2 * eigh(n_);
     }
     const double check = problem_.goal.spectral() ? spectral_check(k) : 0;
@@ -71,13 +71,15 @@ class Costs {
         t_.narrow_cost * (problem_.A.dense && problem_.A.dense->centered() ? 2 : 1);
     const double column = problem_.A.dense ? narrow * products() + passes(m_) / 2 : products();
     return (l + static_cast<double>(t_.krylov_block)) * column +
-           n_ * l * (t_.basis_cost * l + t_.column_cost) + t_.looks * eigh(l) + call_ / 2;
+           n_ * l * (t_.basis_cost * l + t_.column_cost) + steps(l) + t_.looks * eigh(l) +
+           call_ / 2;
   }
 
   double of_forecast_from_rows() const {
     const auto rows = static_cast<double>(rows_for_a_forecast(problem_));
     const double side = std::min(rows, n_);
-    return rows * n_ * t_.qr_cost * side + 2 * passes(rows * n_) + eigh(side) + call_ / 2;
+    return rows * n_ * t_.qr_cost * side + 2 * passes(rows * n_) + 2 * steps(side) + eigh(side) +
+           call_ / 2;
   }
 
  private:
@@ -86,7 +88,7 @@ class Costs {
     const Index width = std::max(t_.oversampled(forecast.rank), searches ? t_.first_block : 0);
     const double l = std::min(static_cast<double>(width), n_);
     const double round = l * (products() + t_.basis_cost * (m_ + n_) * l * 2 / 3) +
-                         2 * passes((m_ + n_) * l) + 2 * eigh(l);
+                         2 * passes((m_ + n_) * l) + 2 * steps(l) + 2 * eigh(l);
     const double steepness = std::max(forecast.steepness, t_.flattest);
     const double rounds = steepness >= t_.steep ? 1 : 1 + std::ceil(t_.slow_rounds / steepness);
     // A dense matrix's first samples come from a sparse sketch.
@@ -114,8 +116,12 @@ class Costs {
 
   double passes(double entries) const { return t_.pass_cost * entries; }
 
+  double steps(double columns) const { return t_.step_cost * latency_ * columns; }
+
   /// An SVD takes about twice as long.
-  double eigh(double n) const { return n * n * (t_.eigh_cost * n + t_.eigh_latency * latency_); }
+  double eigh(double n) const {
+    return n * n * (t_.eigh_cost * n + t_.eigh_latency * latency_) + steps(n);
+  }
 
   const Problem<Scalar>& problem_;
   const Tuning& t_ = problem_.tuning();

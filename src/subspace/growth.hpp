@@ -2,19 +2,43 @@
 
 // The steps by which the methods add columns to a basis.
 
+#include "backend/phases.hpp"
 #include "dense/panel_qr.hpp"
+#include "qr/gram_panels.hpp"
 #include "residual/probe.hpp"
 #include "subspace/sampler.hpp"
 
 namespace rangeholder::detail {
 
-/// The next `width` columns of a basis. A user's narrow steps share blocks, which apply faster.
+/// The next columns of a basis, at most `width`. A user's narrow steps share blocks, which apply
+/// faster. Our own fill the room that a panel has left,
+/// unless that is very little.
 template <class Scalar>
 Ref<Scalar> stage_block(const Problem<Scalar>& problem, Reflectors<Scalar>& basis, Index width) {
-  const Index widest = problem.tuning().widest_block;
-  const Index shared = problem.options.block_size > 0 ? widest / width * width : 0;
-  return basis.stage(problem.backend, width,
-                     std::min(shared, problem.goal.most_rank - basis.size()));
+  const Tuning& t = problem.tuning();
+  if (problem.options.block_size == 0) {
+    return basis.stage(problem.backend,
+                       basis.room() >= t.narrowest_block ? std::min(width, basis.room()) : width);
+  }
+  return basis.stage(
+      problem.backend, width,
+      std::min(t.widest_block / width * width, problem.goal.most_rank - basis.size()));
+}
+
+/// The error that the call aims for, as a share of the error so far. At a fixed rank the aim is not
+/// known, and may be as low as rounding, unless the basis is to span the whole space.
+template <class Scalar>
+double share_to_reach(const Problem<Scalar>& problem, double aim, double error) {
+  if (problem.goal.fixed_rank() && problem.goal.most_rank == problem.rows()) return 1;
+  return std::min(std::max(aim, problem.rounding.noise_level()) / error, 1.0);
+}
+
+/// Prepares samples for a Householder panel, which makes reflectors of their rounding once their
+/// rank runs out. If rows are equal, so is that rounding. The reflectors would then be nearly
+/// parallel, and their errors would add up and cost Q its orthogonality.
+template <class Scalar>
+void make_rounding_random(const Problem<Scalar>& problem, Index rank, Ref<Scalar> Y) {
+  problem.kernels().jitter(rank, Y.row_range(rank, Y.rows()));
 }
 
 /// The widest block at this rank. Blocks start narrow, in case the rank turns out to be low.
@@ -51,44 +75,80 @@ void deflate_sample(const Problem<Scalar>& problem, const Operand<Scalar>& A, In
 template <class Scalar>
 class Growth {
  public:
-  Growth(const Problem<Scalar>& problem, ConstRef<Scalar> first_sketch, Index cap,
+  /// `aim` is the error that the basis is meant to reach.
+  Growth(const Problem<Scalar>& problem, ConstRef<Scalar> first_sketch, Index cap, double aim,
          RunningEstimate<Scalar>& estimate, Reflectors<Scalar>& basis)
       : problem_(problem),
         first_sketch_(first_sketch),
         cap_(cap),
+        aim_(aim),
         estimate_(estimate),
         basis_(basis) {
-    estimate.catch_up(basis);
+    estimate.catch_up(basis, [] {});
   }
 
   /// `wanted` is the rank that the estimate now forecasts.
-  Stop add_block(Index wanted, int iterations) {
+  void add_block(Index wanted, int iterations) {
     const Index k = basis_.size();
+    Phases phases("block");
+    phases.enter("sample");
     if (k >= sketch_end_) take_sketch(k);
-    const auto Y = stage_block(problem_, basis_, std::min(width(k, wanted), sketch_end_ - k));
+    const auto Y = stage(std::min(width(k, wanted), sketch_end_ - k));
     sampler_->draw(k, Y);                                            // Y = A Omega
     deflate_sample(problem_, problem_.A, 0, basis_, iterations, Y);  // Y = Q^H Y
-    basis_.factor_staged(problem_.backend, Y.cols());                // Y[k:, :] = H R, and Q = Q H
-    estimate_.catch_up(basis_);
-    return problem_.report(basis_.size(), std::sqrt(estimate_.curve().rest()));
+    phases.enter("panel");
+    factor(Y);  // Y[k:, :] = H R, and Q = Q H
+    phases.enter("estimate");
+    estimate_.catch_up(basis_, [&] { panels_.settle(); });
   }
 
+  /// Tells the user of the progress.
+  Stop report() const { return problem_.report(basis_.size(), error()); }
+
  private:
+  bool fills_cap() const { return problem_.goal.fixed_rank() || !estimate_.has_started(); }
+
+  double error() const { return std::sqrt(estimate_.curve().rest()); }
+
+  /// How many columns are worth holding before they are needed.
+  Index spare_room() const { return problem_.tuning().spare_entries / problem_.rows(); }
+
   /// Sketches double, so that neither passes over A nor mixing dominate. Their sizes do not depend
   /// on the probe.
   void take_sketch(Index k) {
     const Tuning& t = problem_.tuning();
-    const Index wanted = problem_.goal.fixed_rank() ? cap_ : t.first_sketch + k;
-    sketch_end_ = k + std::min({wanted, t.largest_sketch, cap_ - k});
+    const Index wanted = fills_cap() ? cap_ : t.first_sketch + k;
+    const Index count = std::min({wanted, t.largest_sketch, cap_ - k});
+    sketch_end_ = k + count;
     frame_.clear();
-    sampler_ = std::make_unique<Sampler<Scalar>>(problem_, problem_.A, k, sketch_end_ - k,
+    sampler_ = std::make_unique<Sampler<Scalar>>(problem_, problem_.A, k, count,
+                                                 share_to_reach(problem_, aim_, 1),
                                                  k == 0 ? first_sketch_ : ConstRef<Scalar>());
+    if (problem_.A.dense && count <= spare_room()) sampler_->draw_ahead(k, count);
+  }
+
+  /// Each block of reflectors takes three products to apply. So while there is room to spare, they
+  /// are all kept in one block, which doubles as it fills.
+  Ref<Scalar> stage(Index width) {
+    const Index k = basis_.size();
+    const Index wanted = fills_cap() ? cap_ : std::max(2 * (k + width), sketch_end_);
+    const Index end = std::min({wanted, cap_, spare_room()});
+    if (k + width > end) return stage_block(problem_, basis_, width);
+    if (k > 0 && basis_.room() < width) basis_.widen_last_block(problem_.backend, end);
+    return basis_.stage(problem_.backend, width, end - k);
+  }
+
+  void factor(Ref<Scalar> Y) {
+    if (panels_.takes_next(Y.cols()))
+      return panels_.factor(Y.cols(), panels_.least_for(share_to_reach(problem_, aim_, error())));
+    make_rounding_random(problem_, basis_.size(), Y);
+    basis_.factor_staged(problem_.backend, Y.cols());
   }
 
   Index width(Index k, Index wanted) const {
     const Tuning& t = problem_.tuning();
     if (problem_.options.block_size > 0) return problem_.options.block_size;
-    if (problem_.goal.fixed_rank()) return t.widest_block;
+    if (fills_cap()) return t.widest_block;
     const Index guess = k == 0 ? t.first_block : wanted - k + t.spare_samples;
     return std::min(std::max(guess, t.narrowest_block), widest_block_at(t, k));
   }
@@ -96,8 +156,10 @@ class Growth {
   const Problem<Scalar>& problem_;
   ConstRef<Scalar> first_sketch_;
   Index cap_;
+  double aim_;
   RunningEstimate<Scalar>& estimate_;
   Reflectors<Scalar>& basis_;
+  GramPanels<Scalar> panels_{problem_.backend, basis_, problem_.norm};
   Scratch::Frame frame_{problem_.scratch()};
   std::unique_ptr<Sampler<Scalar>> sampler_;
   Index sketch_end_ = 0;

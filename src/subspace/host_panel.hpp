@@ -16,7 +16,7 @@ template <class Scalar>
 void factor_on_host(Backend& backend, Ref<Scalar> Y, Ref<Scalar> T,
                     const std::function<void()>& meanwhile) {
   auto& kernels = backend.kernels<Scalar>();
-  Queue& lane = meanwhile ? backend.side_queue() : backend.queue();
+  Queue& lane = meanwhile ? backend.side().queue() : backend.queue();
   const Scratch::Frame frame(backend.scratch());
   const Scratch::Frame pinned_frame(backend.pinned());
   // Y and then T, in one piece: a copy between memory spaces must be contiguous.

@@ -70,18 +70,19 @@ class Iteration final : public Finder<Scalar> {
     const Scratch::Frame frame(problem_.scratch());
     RunningEstimate<Scalar> estimate(problem_);
     estimate.start(first.probe);
-    const auto wanted = [&curve = estimate.curve(), cap, this] {
-      const double noise = problem_.rounding.noise_level();
+    const double noise = problem_.rounding.noise_level();
+    const double aim = std::max(goal_.tolerance / tuning_.first_error_divisor, noise);
+    const auto wanted = [&, &curve = estimate.curve()] {
       const Index needed = curve.rank_for(std::max(goal_.tolerance, noise));
       // Plain samples gain little on a plateau, where iterating gains much.
       if (curve.size() >= tuning_.plateau_rank && needed > tuning_.plateau_forecast * curve.size())
         return curve.size();
-      const double aim = std::max(goal_.tolerance / tuning_.first_error_divisor, noise);
       return std::min({tuning_.oversampled(needed), 1 + curve.rank_for(aim), cap});
     };
-    Growth<Scalar> growth(problem_, first.sketch, cap, estimate, basis_);
+    Growth<Scalar> growth(problem_, first.sketch, cap, aim, estimate, basis_);
     while (stop_ == Stop::none && next_ == Method::sampling && basis_.size() < wanted()) {
-      stop_ = growth.add_block(wanted(), 0);
+      growth.add_block(wanted(), 0);
+      stop_ = growth.report();
       const Forecast forecast = forecast_from(problem_, estimate.curve(), goal_.tolerance);
       if (stop_ == Stop::none && basis_.size() < wanted())
         next_ = cheapest_method(problem_, plan_, forecast, goal_.tolerance);

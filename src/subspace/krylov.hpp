@@ -119,6 +119,7 @@ class Krylov final : public ShortSide<Scalar> {
     const Scratch::Frame frame(problem_.scratch());
     const auto W = W_.col_range(0, count);
     const double unit = this->relative(1);
+    Squares in_newest(problem_.backend, DenseRef(lanczos_.newest_rows(W).transposed()), true, 1);
     const std::vector<double> residuals =
         row_squares(problem_.backend, lanczos_.take_residuals(W).transposed(), unit);
     const double share =
@@ -129,8 +130,7 @@ class Krylov final : public ShortSide<Scalar> {
     const double eps = problem_.rounding.eps;
     // A weak value over a flat spectrum leaves only a small residual until it is found. So a vector
     // must also have stopped drawing on the newest block, unless its residual is smaller still.
-    const std::vector<double> newest =
-        row_squares(problem_.backend, lanczos_.newest_rows(W).transposed(), 1);
+    const std::vector<double> newest = in_newest.by_row();
     Index unsettled = 0;
     for (Index i = 0; i < count; ++i) {
       const double value = std::sqrt(squares[i]);
@@ -247,7 +247,8 @@ class Krylov final : public ShortSide<Scalar> {
   Index starts_ = tuning_.krylov_block;
   Index room_ = room_for(least_rank_);
   Index next_look_ = plan_.automatic ? 0 : 2 * starts_;
-  Lanczos<Scalar> lanczos_{problem_.backend, problem_.short_side(), room_ + starts_};
+  Lanczos<Scalar> lanczos_{problem_.backend, problem_.short_side(), room_ + starts_,
+                           Magnitude{1, 2 * (problem_.norm.exponent - this->shift())}};
   Index steps_ = 0;
   Index first_steps_ = 0;
   Index least_steps_ = 0;

@@ -197,6 +197,7 @@ class MemoryModel {
     const double workers = std::clamp(entries / std::max(n * n, 1.0), 1.0, workers_);
     Vectors held = for_svd(rank);
     if (rank == 0) return in_bytes(held, rank, copied_);
+    held.entries += partial_sums(n);
     held.entries += 22 * n * n;  // The portable provider's SVD, which is in double, takes the most.
     const Processes* const processes = problem_.backend.processes();
     if (method == Method::gram) {
@@ -215,7 +216,7 @@ class MemoryModel {
   double bytes_for_krylov(Index columns, Index rank) const {
     if (rank == 0) return in_bytes(for_svd(0), 0, copied_);
     const Index n = problem_.full_rank();
-    const auto size = static_cast<double>(std::min(columns + 2 * compiled::lanczos_block, n));
+    const auto size = static_cast<double>(std::min(columns + 2 * tuning_.lanczos_block, n));
     const auto r = static_cast<double>(rank);
     const Vectors work = working_vectors(rank);
     Vectors held{work.rows + 3 * r, work.cols + 3 * r, 32 * size * size};
@@ -240,6 +241,42 @@ class MemoryModel {
     return std::max(in_bytes(held, rank, true), in_bytes(for_sampling(sampled), rank, copied_));
   }
 
+  /// For Gram panels: a block in double, the room that they leave in blocks, and small squares. For
+  /// sampling ahead of need: the samples, and a block of reflectors with those that it outgrew.
+  double for_panels(Index rank) const {
+    const Index size = task_ == Task::svd || goal_.spectral() ? tuning_.oversampled(rank) : rank;
+    const auto m = static_cast<double>(problem_.A.rows.count);
+    const double width = width_at(size);
+    const bool has_gram = problem_.rows() >= tuning_.gram_panel_rows;
+    const double widened = sizeof(Real<Scalar>) == sizeof(float) ? 2 * width : 0;
+    const double gram =
+        (widened + static_cast<double>(size) / 8) * m + (12 + 4 * workers_) * width * width;
+    const Index spare = tuning_.spare_entries / std::max<Index>(problem_.rows(), 1);
+    const auto ahead = static_cast<double>(task_ == Task::qb_in_place ? 0 : std::min(size, spare));
+    return rank == 0 ? 0 : (has_gram ? gram : 0) + ahead * (3 * m + 5 * ahead);
+  }
+
+  /// What a GPU's product takes for its partial sums, where one side of its result is `width`.
+  double partial_sums(double width) const {
+    if (problem_.backend.queue().on_host()) return 0;
+    const auto m = static_cast<double>(problem_.A.rows.count);
+    const auto n = static_cast<double>(problem_.A.cols.count);
+    const double other = problem_.A.dense ? std::min(m, n) : width;
+    const double per_term = std::max(width * std::max(other, width) / longest_plain_sum,
+                                     double{compiled::small_result} / short_plain_sum);
+    return std::min(2 * per_term * std::max(m, n), 2 * static_cast<double>(tuning_.partial_sums));
+  }
+
+  /// A GPU's solver has work areas. Its sparse product has sums, and a packed copy of some columns.
+  double for_device(Index rank) const {
+    constexpr double work_areas = 1 << 22;
+    if (problem_.backend.queue().on_host()) return 0;
+    const auto nonzeros = problem_.A.nonzeros;
+    const auto longer = static_cast<double>(std::max(problem_.A.rows.count, problem_.A.cols.count));
+    return work_areas + partial_sums(static_cast<double>(tuning_.oversampled(rank)) + probe_width) +
+           (nonzeros ? static_cast<double>(*nonzeros) + probe_width * longer : 0);
+  }
+
   double in_bytes(const Vectors& held, Index rank, bool copy) const {
     constexpr double unused_scratch = 1.125;  // A stack skips the end of a chunk that is too small.
     constexpr double smallest_chunks = 1 << 20;
@@ -252,10 +289,8 @@ class MemoryModel {
                         workers_ * static_cast<double>(tuning_.oversampled(rank));
     const double tiles =
         (problem_.A.dense ? 2 * std::min(tile, m * n) : 0) + (centered_ ? sums : 0);
-    // A batch of partial sums comes with its vendor's work areas, which are no larger.
-    const auto batch =
-        static_cast<double>(tuning_.runs_in_a_batch > 1 ? 2 * tuning_.partial_sums : 0);
-    const double entries = held.rows * m + held.cols * n + held.entries + tiles + batch;
+    const double entries =
+        held.rows * m + held.cols * n + held.entries + tiles + for_panels(rank) + for_device(rank);
     return (unused_scratch * entries + (copy ? m * n : 0)) * sizeof(Scalar) + smallest_chunks;
   }
 

@@ -105,14 +105,9 @@ Index subspace_size(const Problem<Scalar>& problem, Index wanted) {
 template <class Scalar>
 void start_subspace(const Problem<Scalar>& problem, Index size, Reflectors<Scalar>& basis) {
   if (size == problem.cols()) return basis_of_all_columns(problem, basis);
-  while (basis.size() < size) {
-    const Scratch::Frame frame(problem.scratch());
-    const Index k = basis.size();
-    const Index count = std::min(problem.tuning().largest_sketch, size - k);
-    const Sampler<Scalar> sampler(problem, problem.A, k, count);
-    basis.extend(problem.backend, count, problem.tuning().widest_block,
-                 [&](Index first, Ref<Scalar> Y) { sampler.draw(k + first, Y); });
-  }
+  RunningEstimate<Scalar> none(problem);
+  Growth<Scalar> growth(problem, {}, size, 0, none, basis);
+  while (basis.size() < size) growth.add_block(size, 0);
 }
 
 }  // namespace rangeholder::detail

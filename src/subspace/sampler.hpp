@@ -12,10 +12,16 @@ namespace rangeholder::detail {
 template <class Scalar>
 class Sampler {
  public:
-  /// `ready`, unless it is empty, is a sketch that nothing has used yet.
+  /// The basis may miss the samples' span by much less than `share` of their norm. `ready`, unless
+  /// it is empty, is a sketch that nothing has used yet.
   Sampler(const Problem<Scalar>& problem, const Operand<Scalar>& A, Index first, Index count,
-          ConstRef<Scalar> ready = {})
-      : problem_(problem), source_(ready.empty() ? A : dense_operand(ready)) {
+          double share = 0, ConstRef<Scalar> ready = {})
+      : problem_(problem),
+        source_(ready.empty() ? A : dense_operand(ready)),
+        is_rough_(sizeof(Real<Scalar>) == sizeof(float) && A.dense &&
+                  share >= problem.tuning().rough_samples) {
+    // A rough product takes no longer than a sparse pass.
+    if (is_rough_ && problem.options.sketch == Sketch::automatic) return;
     if (!ready.empty() || !A.dense || !is_sparse(problem, A.dense->stored, count)) return;
     const auto sketch = problem.take(A.rows, sketch_width(problem.tuning(), count));
     problem.kernels().sparse_sketch(problem.streams.numbered(sketch_stream + first), *A.dense,
@@ -23,8 +29,24 @@ class Sampler {
     source_ = dense_operand(sketch);
   }
 
+  /// Draws these samples now, in the caller's frame, so that one wide product serves many blocks.
+  void draw_ahead(Index first, Index count) {
+    const auto Y = problem_.take(source_.rows, count);
+    draw(first, Y);
+    ahead_ = Y;
+    first_ahead_ = first;
+  }
+
   /// Y = the samples from `first`.
-  void draw(Index first, Ref<Scalar> Y) const { problem_.sample(source_, sample_stream, first, Y); }
+  void draw(Index first, Ref<Scalar> Y) const {
+    if (!ahead_.empty()) {
+      const Index j = first - first_ahead_;
+      return problem_.kernels().copy(ahead_.col_range(j, j + Y.cols()), Y);
+    }
+    const Backend::Allowing rounding(problem_.backend,
+                                     is_rough_ ? Products::rough : problem_.backend.products());
+    problem_.sample(source_, sample_stream, first, Y);
+  }
 
   /// The width of a sketch that yields `count` samples, with a row's worth to spare at least.
   static Index sketch_width(const Tuning& tuning, Index count) {
@@ -37,6 +59,7 @@ class Sampler {
     if (problem.options.sketch != Sketch::automatic)
       return problem.options.sketch == Sketch::sparse_sign;
     const Tuning& t = problem.tuning();
+    if (A.rows() * A.cols() < t.least_to_sketch) return false;
     const bool by_columns = t.sketch_cost == t.row_major_sketch_cost ||
                             everywhere(problem.backend, A.row_stride() == 1);
     const Index pass = by_columns ? t.sketch_cost : t.row_major_sketch_cost;
@@ -47,6 +70,9 @@ class Sampler {
  private:
   const Problem<Scalar>& problem_;
   Operand<Scalar> source_;
+  bool is_rough_;
+  ConstRef<Scalar> ahead_;
+  Index first_ahead_ = 0;
 };
 
 }  // namespace rangeholder::detail

@@ -31,9 +31,10 @@ class Sampling final : public Finder<Scalar> {
     if (has_all_columns_) return {Stop::only_rounding, basis_.size(), true};
     const Index cap =
         std::min(goal_.most_rank, plan_.may_deflate ? problem_.handover_rank() : goal_.most_rank);
-    Growth<Scalar> growth(problem_, plan_.first_pass.sketch, cap, estimate_, basis_);
+    Growth<Scalar> growth(problem_, plan_.first_pass.sketch, cap, aim_, estimate_, basis_);
     while (stop_ == Stop::none && basis_.size() < std::min(wanted_rank(), cap)) {
-      stop_ = growth.add_block(std::min(wanted_rank(), cap), iterations_);
+      growth.add_block(std::min(wanted_rank(), cap), iterations_);
+      stop_ = growth.report();
     }
     if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
     if (stop_ == Stop::none && wanted_rank() > basis_.size())

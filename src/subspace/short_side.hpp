@@ -202,8 +202,9 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
     const Scratch::Frame frame(problem_.scratch());
     const auto above = take_like(problem_.backend, R);
     problem_.kernels().copy_upper(R, -1, above);
+    Squares off = problem_.ask_squares(above.transposed(), true);
     std::vector<double> on = problem_.squares_by_row(diagonal(R));
-    off_ = problem_.squares_by_row(above.transposed());
+    off_ = off.by_row();
     values_ = descending_roots(on);
     dropped_ = 0;
     for (Index i = 0; i < R.cols(); ++i)

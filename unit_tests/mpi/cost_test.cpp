@@ -2,7 +2,7 @@
 
 #include "mpi/traffic.hpp"
 #include "mpi/world.hpp"
-#include "support/lanes.hpp"
+#include "support/imitated_gpu.hpp"
 #include "support/tools.hpp"
 
 namespace rangeholder::test {
@@ -63,13 +63,14 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
       EXPECT_EQ(second.sent_words, passes / 2 * (w * w + 1));
     }
   };
-  expect(Route::qb, Side::rows, 6, k * w + 3 * w * w + 32 * w + w + 1);
+  expect(Route::qb, Side::rows, 5, k * w + 3 * w * w + 32 * w + w);
   expect(Route::in_place, Side::rows, 4, 3 * w * w + w * n + w);
-  expect(Route::qb, Side::columns, 5, m * w + (m - k) * w + w * w + w + 1);
+  expect(Route::qb, Side::columns, 4, m * w + (m - k) * w + w * w + w);
   expect(Route::in_place, Side::columns, 4, 2 * (m - k) * w + w * w + w);
 }
 
-// The lanes imitate a GPU: they defer work until a fence, and their memory starts as NaN.
+#ifndef RANGEHOLDER_HAS_DEVICE
+// The imitated GPU defers its work until a fence, and its memory starts as NaN.
 TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
   const Dense A = random.decay(300, 280);
   for (const DeviceBuffers buffers : {DeviceBuffers::staged, DeviceBuffers::direct}) {
@@ -77,8 +78,8 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
       const auto where = (side == Side::rows ? by_rows : by_columns)(MPI_COMM_WORLD, buffers);
       const auto X = upload(shard(side, Split::even(side == Side::rows ? 300 : 280), A));
       Choices choices;
-      Lanes lanes(choices, "");
-      const auto backend = make_deferring_backend(lanes, ctx.backend());
+      const auto lanes = std::make_shared<Lanes>(choices, "");
+      const auto backend = make_imitated_gpu(lanes);
       ViewIn<Kokkos::LayoutLeft> B;
       const auto make_b = [&](Index r) {
         return ref(B = poisoned(r, static_cast<Index>(X.extent(1))));
@@ -88,7 +89,7 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
               .run(*backend);
       const auto Q = poisoned(static_cast<Index>(X.extent(0)), range.basis.size());
       range.q(*backend, ref(Q));
-      lanes.drain();
+      lanes->drain();
       EXPECT_EQ(backend->pinned().bytes() > 0,
                 buffers == DeviceBuffers::staged && world_size() > 1);
       const Dense whole_q = side == Side::rows ? stacked(download(Q)) : download(Q);
@@ -99,6 +100,7 @@ TEST_F(Costs, ADevicesBuffersAreReadyWhetherStagedOrNot) {
     }
   }
 }
+#endif
 
 }  // namespace
 }  // namespace rangeholder::test

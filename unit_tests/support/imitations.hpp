@@ -1,7 +1,9 @@
 #pragma once
 
-// Providers with the worst habits that a vendor's library may have, so that the promise does not
-// rest on the habits of the BLAS at hand.
+// Stand-ins for a GPU, and for the worst habits that a vendor's library may have, so that the
+// promise does not rest on the machine and the BLAS at hand.
+
+#include <memory>
 
 #include "backend/backend.hpp"
 
@@ -9,16 +11,19 @@ namespace rangeholder::test {
 
 enum class Imitation {
   none,
-  /// Every product adds its terms one after another, in the scalar type.
+  /// On a host, every product adds its terms one after another, in the scalar type.
   worst_gemm,
-  /// So do the norms and products inside geqrf, and the SVD is by QR iterations, as cuSOLVER's is.
-  worst_vendor,
+  /// A GPU's kernels, provider and Tuning, with LAPACK in the place of the vendor's libraries.
+  gpu,
+  /// The same, but products and geqrf add as above, and the fast SVD is often inaccurate.
+  worst_gpu,
 };
 
-/// The one that RANGEHOLDER_TEST_IMITATION names, as "gemm" or "vendor".
+/// The one that RANGEHOLDER_TEST_IMITATION names, as "gemm", "gpu" or "worst_gpu".
 Imitation imitation_under_test();
 
-/// Replaces the providers of a host's backend.
-void use_imitation(detail::Backend& backend, Imitation imitation);
+/// A backend on the host's memory. A build for a real GPU has no imitation of one, and gives
+/// `worst_gemm` instead.
+std::unique_ptr<detail::Backend> make_imitation(Imitation imitation);
 
 }  // namespace rangeholder::test

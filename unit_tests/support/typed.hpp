@@ -114,15 +114,15 @@ class Typed : public testing::Test {
   static constexpr bool single = sizeof(detail::Real<Scalar>) == sizeof(float);
   static constexpr bool complex = detail::is_complex<Scalar>;
 
-  Typed() { imitate(imitation_under_test()); }
-
-  /// Only a host's providers can be imitated.
-  void imitate(Imitation imitation) {
-    if (ctx.backend().queue().on_host() &&
-        provider_under_test() == rangeholder::Provider::automatic) {
-      use_imitation(ctx.backend(), imitation);
-    }
+  /// Only a context on the host can be an imitation, and not if the portable provider is under
+  /// test.
+  rangeholder::Context<Exec> make_context(Imitation imitation) const {
+    if (std::is_same_v<Exec, Host> && provider_under_test() == rangeholder::Provider::automatic)
+      return {instance.exec, make_imitation(imitation)};
+    return rangeholder::Context<Exec>(instance.exec, provider_under_test());
   }
+
+  void imitate(Imitation imitation) { ctx = make_context(imitation); }
 
   template <class Layout = Kokkos::LayoutLeft>
   static ViewIn<Layout> upload(const Dense& A) {
@@ -180,7 +180,7 @@ class Typed : public testing::Test {
 
   // Not the default stream, so that any work that strays there races.
   tpl::Instance<Exec> instance = tpl::sibling_of(Exec());
-  Context<Exec> ctx{instance.exec, provider_under_test()};
+  Context<Exec> ctx = make_context(imitation_under_test());
   Generator random{complex, 1};
 };
 

@@ -131,6 +131,20 @@ TEST_F(Adapters, AnOperatorWithOrWithoutItsNorm) {
   }
 }
 
+TEST_F(Adapters, AsOnAGpuTheMultiVectorsAreTpetrasOwn) {
+  const Dense A = random.decay(130, 70);
+  const auto M = as_crs(A);
+  const tpetra::adapt::Products<Vectors, false> products{*M};
+  const Target target = relative(1e-6);
+  const auto f = svd(ctx, by_rows_and_columns(MPI_COMM_WORLD), products, target);
+  const auto U = tpetra::multi_vector<Vectors, decltype(f.u()), false>(M->getRangeMap(), f.u());
+  const auto V = tpetra::multi_vector<Vectors, decltype(f.v()), false>(M->getDomainMap(), f.v());
+  EXPECT_NE(tpetra::local_rows(*V).data(), f.v().data());
+  EXPECT_GT(tpetra::local_rows(*products.of_domain).use_count(), 0);
+  EXPECT_TRUE(good(from_svd(A, whole(*U), download(f.s()), whole(*V),
+                            {{}, {}, {}, target, eps, f.status(), f.error(), f.error_kind()})));
+}
+
 TEST_F(Adapters, TheNormOfAMatrixIsNeitherStaleNorLostToUnderflow) {
   const Dense A = random.decay(60, 50);
   const auto M = as_crs(A);

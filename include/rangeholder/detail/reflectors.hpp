@@ -45,6 +45,12 @@ class Reflectors {
   void unshare(Backend& backend);
   void reserve(Backend& backend, Index capacity);
 
+  /// How many more reflectors the last block that is in use can take.
+  Index room() const { return used_ > 0 ? blocks_[used_ - 1].room() : 0; }
+
+  /// Moves that block to a larger one, which has room for reflectors up to number `end`.
+  void widen_last_block(Backend& backend, Index end);
+
   /// Keeps the first `size` reflectors, and all the storage.
   void truncate(Index size);
   /// Frees the blocks that hold no reflector.
@@ -59,8 +65,14 @@ class Reflectors {
   void factor_staged(Backend& backend, Index width, Ref<Scalar> R = {},
                      const FactorPanel& factor_panel = {});
 
+  /// The same by the Gram panel of dense/gram_panel.hpp, on the columns over 2^shift. It stops at a
+  /// column that keeps less than `least` of its norm, and makes the later reflectors the identity.
+  /// kept(0), in the backend's memory, receives the number of the others.
+  void factor_staged_by_gram(Backend& backend, Index width, int shift, double least,
+                             Ref<double> kept, Ref<Scalar> R = {});
+
   /// Adds the reflectors of `count` more columns, of which fill(first, Y) gives those from `first`.
-  /// They fill the existing storage, and then new blocks of `width`. R is as above, or empty.
+  /// They come in panels of at most `width`, and fill the existing storage first. R is as above.
   void extend(Backend& backend, Index count, Index width, const Fill& fill, Ref<Scalar> R = {});
 
   /// C = H_first ... H_(k-1) C. C has rows() rows, in either BLAS layout.
@@ -93,8 +105,14 @@ class Reflectors {
     }
   };
 
+  /// An uninitialised block, which one panel must fill.
+  Block new_block(Backend& backend, Index capacity) const;
+
   /// A new block with the reflectors of an old one.
   Block copy_block(Backend& backend, const Block& old, Index capacity) const;
+  /// Counts the staged reflectors in. `overlap` is V1^H V2, for the earlier V1 of their block.
+  void join_staged(Backend& backend, Index width, ConstRef<Scalar> overlap);
+
   /// Where the next `width` reflectors go. It may be blocks_.size().
   std::size_t next_block(Index width) const;
 

@@ -14,29 +14,45 @@ KOKKOS_INLINE_FUNCTION double largest_part(Scalar x) {
                 ::fabs(static_cast<double>(imag_part(x))));
 }
 
-/// scales(j) = the power of two that brings the largest entry of Y's column j near 1.
-template <class Exec, class Scalar>
-void column_scales(const Exec& exec, Scratch& scratch, ConstRef<Scalar> Y, Ref<double> scales) {
-  constexpr Index parts_of_a_column = 256;  // They are searched in parallel.
+/// The power of two that brings a number near 1.
+KOKKOS_INLINE_FUNCTION double unit_scale(double size) {
   constexpr double limit = 0x1p1000;  // Within it, a scale and its inverse are both normal numbers.
+  return ::ldexp(1.0, -::ilogb(::fmin(::fmax(size, 1 / limit), limit)));
+}
+
+/// Multiplies column j of X by scales(j), the power of two that brings its largest entry near 1.
+template <class Exec, class Scalar>
+void equilibrate(const Exec& exec, Scratch& scratch, Ref<Scalar> X, Ref<double> scales) {
+  constexpr Index length = compiled::team_terms;
+  const Index pieces = ceil_div(X.rows(), length);
   const Scratch::Frame frame(scratch);
-  const auto partial = scratch.take<double>(lesser(Y.rows(), parts_of_a_column), Y.cols());
-  for_each_entry(
-      exec, "rangeholder::panel::largest", partial.rows(), partial.cols(),
-      RANGEHOLDER_LAMBDA(Index first, Index j) {
-        double largest = 0;
-        for (Index i = first; i < Y.rows(); i += partial.rows()) {
-          largest = ::fmax(largest, largest_part(Y(i, j)));
-        }
-        partial(first, j) = largest;
+  const auto largest = scratch.take<double>(pieces, X.cols());
+  for_each_team(
+      exec, "rangeholder::equilibrate::largest", pieces * X.cols(), lesser(X.rows(), length),
+      RANGEHOLDER_LAMBDA(const Team<Exec>& team) {
+        const Index j = team.index() / pieces;
+        const Index first = team.index() % pieces * length;
+        const double size = team.largest(lesser(length, X.rows() - first),
+                                         [&](Index i) { return largest_part(X(first + i, j)); });
+        const double scale = unit_scale(size);
+        team.step(pieces == 1 ? X.rows() : 1, 1, [&](Index i, Index) {
+          if (i == 0) largest(first / length, j) = size;
+          if (pieces > 1) return;  // The other pieces' teams may not have run yet.
+          if (i == 0) scales(j, 0) = scale;
+          X(i, j) = times(X(i, j), scale, 1);
+        });
       });
+  if (pieces <= 1) return;
   for_each(
-      exec, "rangeholder::panel::scales", Y.cols(), partial.rows() * Y.cols(),
+      exec, "rangeholder::equilibrate::scales", X.cols(), pieces * X.cols(),
       RANGEHOLDER_LAMBDA(Index j) {
-        double largest = 1 / limit;
-        for (Index i = 0; i < partial.rows(); ++i) largest = ::fmax(largest, partial(i, j));
-        scales(j, 0) = ::ldexp(1.0, -::ilogb(::fmin(largest, limit)));
+        double size = 0;
+        for (Index p = 0; p < pieces; ++p) size = ::fmax(size, largest(p, j));
+        scales(j, 0) = unit_scale(size);
       });
+  for_each_entry(
+      exec, "rangeholder::equilibrate::scale", X.rows(), X.cols(),
+      RANGEHOLDER_LAMBDA(Index i, Index j) { X(i, j) = times(X(i, j), scales(j, 0), 1); });
 }
 
 template <class Exec, class Scalar>
@@ -60,24 +76,6 @@ void largest_entries(const Exec& exec, Scratch& scratch, ConstRef<Scalar> X, Ref
         partial(first / run, j) = largest;
       });
   if (X.rows() > run) largest_entries(exec, scratch, partial, d);
-}
-
-/// Multiplies Y's columns by their scales or, with `undo`, divides its upper triangle by them.
-template <class Exec, class Scalar>
-void scale_columns(const Exec& exec, ConstRef<double> scales, bool undo, Ref<Scalar> Y) {
-  for_each_entry(
-      exec, "rangeholder::panel::scale", undo ? Y.cols() : Y.rows(), Y.cols(),
-      RANGEHOLDER_LAMBDA(Index i, Index j) {
-        if (!undo || i <= j) Y(i, j) = times(Y(i, j), undo ? 1 / scales(j, 0) : scales(j, 0), 1);
-      });
-}
-
-template <class Exec, class Scalar>
-void equilibrate(const Exec& exec, Scratch& scratch, Ref<Scalar> X) {
-  const Scratch::Frame frame(scratch);
-  const auto scales = scratch.take<double>(X.cols(), 1);
-  column_scales(exec, scratch, X, scales);
-  scale_columns(exec, scales, false, X);
 }
 
 }  // namespace rangeholder::detail::kernel

@@ -4,6 +4,7 @@
 #include <rangeholder/types.hpp>
 #include <type_traits>
 
+#include "backend/kernels/launcher.hpp"
 #include "backend/threads.hpp"
 
 // nvcc calls a lambda that is marked for both sides through a pointer on the host, which would stop
@@ -39,8 +40,22 @@ void for_each(const Exec& exec, const char* label, Index count, [[maybe_unused]]
       run(count * worker / workers, count * (worker + 1) / workers);
     });
   } else {
-    Kokkos::parallel_for(label, Kokkos::RangePolicy<Exec, Kokkos::IndexType<Index>>(exec, 0, count),
-                         body);
+    Launcher<Exec>::range(exec, label, count, body);
+  }
+}
+
+/// The type that a body of `for_each_team` takes.
+template <class Exec>
+using Team = typename std::conditional_t<runs_on_host<Exec>, TeamOfOne, Launcher<Exec>>::Team;
+
+/// Runs body(team) for each of `count` teams, whose steps each touch about `entries` numbers.
+template <class Exec, class Body>
+void for_each_team(const Exec& exec, const char* label, Index count, Index entries,
+                   const Body& body) {
+  if constexpr (runs_on_host<Exec>) {
+    for_each(exec, label, count, count * entries, [=](Index index) { body(TeamOfOne{index}); });
+  } else {
+    if (count > 0) Launcher<Exec>::teams(exec, label, count, entries, body);
   }
 }
 

@@ -20,6 +20,15 @@ struct RandomStream {
 /// 2^64 over the golden ratio. Adding it to a seed gives one that no user is likely to choose.
 constexpr std::uint64_t seed_stride = 0x9E3779B97F4A7C15;
 
+/// The small matrices of a Gram panel Y. They are square, but for `kept`, which is one number.
+template <class Scalar>
+struct GramSquare {
+  Ref<Scalar> top;   ///< The first rows of Y, and afterwards those of V.
+  Ref<Scalar> U;     ///< The other rows of V are those of Y U^-1.
+  Ref<Scalar> R;     ///< The reflectors take Y to this triangle.
+  Ref<double> kept;  ///< How many columns all that holds for.
+};
+
 /// Our own kernels. They take any strides and empty matrices, and none waits for the queue.
 template <class Scalar>
 class Kernels : public Interface {
@@ -69,8 +78,22 @@ class Kernels : public Interface {
   /// W = L - L^H + i Im diag(X), where L is X's strict lower triangle; or that map's adjoint.
   virtual void skew(ConstRef<Scalar> X, bool adjoint, Ref<Scalar> W) = 0;
 
+  /// Fills `square` from the upper triangle of G = Y^H Y. It stops at the first column that keeps
+  /// less than `least` of its norm beside the earlier ones. It also sets `above` to zero.
+  virtual void factor_gram_square(ConstRef<Wide<Scalar>> G, double least, GramSquare<Scalar> square,
+                                  Ref<Scalar> above) = 0;
+
+  /// The T that makes I - V T V^H unitary, from the upper triangle of W = V^H V and from
+  /// its exact diagonal. T's columns from kept(0) on are zero. It overwrites W's lower triangle.
+  virtual void unitary_factor(Ref<Scalar> W, ConstRef<double> diagonal, ConstRef<double> kept,
+                              Ref<Scalar> T) = 0;
+
   /// G = the columns from `first` of a Gaussian matrix whose entries have E |g|^2 = 1.
   virtual void gaussian(RandomStream stream, Index first, Ref<Scalar> G) = 0;
+
+  /// Moves about half of the entries by an ulp or two, in a pattern that looks random and is always
+  /// the same. X's first row has the number `first_row` in that pattern.
+  virtual void jitter(Index first_row, Ref<Scalar> X) = 0;
 
   /// Y = A Omega, for a sparse sign matrix Omega and a column-major Y.
   virtual void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Ref<Scalar> Y) = 0;

@@ -5,11 +5,13 @@
 
 #include "backend/kernels/entrywise.hpp"
 #include "backend/kernels/equilibrate.hpp"
+#include "backend/kernels/gram_square.hpp"
 #include "backend/kernels/kernels.hpp"
 #include "backend/kernels/moments.hpp"
 #include "backend/kernels/random.hpp"
 #include "backend/kernels/sparse_centering.hpp"
 #include "backend/kernels/sparse_matrix.hpp"
+#include "backend/kernels/sparse_product.hpp"
 #include "backend/kernels/sparse_sketch.hpp"
 #include "backend/kernels/squares.hpp"
 #include "backend/kernels/triangular.hpp"
@@ -47,11 +49,22 @@ class KernelsOn final : public Kernels<Scalar> {
   void apply_phases(In d, bool conjugate, Out X) override {
     kernel::apply_phases(exec_, d, conjugate, X);
   }
-  void equilibrate(Out X) override { kernel::equilibrate(exec_, scratch_, X); }
+  void equilibrate(Out X) override {
+    const Scratch::Frame frame(scratch_);
+    kernel::equilibrate(exec_, scratch_, X, scratch_.take<double>(X.cols(), 1));
+  }
+  void factor_gram_square(ConstRef<Wide<Scalar>> G, double least, GramSquare<Scalar> square,
+                          Out above) override {
+    kernel::factor_gram_square(exec_, scratch_, G, least, square, above);
+  }
+  void unitary_factor(Out W, ConstRef<double> diagonal, ConstRef<double> kept, Out T) override {
+    kernel::triangular_factor(exec_, kernel::UnitaryTau<Scalar>{diagonal, kept}, W, T);
+  }
   void skew(In X, bool adjoint, Out W) override { kernel::skew(exec_, X, adjoint, W); }
   void gaussian(RandomStream stream, Index first, Out G) override {
     kernel::gaussian(exec_, stream, first, G);
   }
+  void jitter(Index first_row, Out X) override { kernel::jitter(exec_, first_row, X); }
   void sparse_sketch(RandomStream stream, DenseRef<Scalar> A, Out Y) override {
     kernel::sparse_sketch(exec_, scratch_, stream, A, Y);
   }

@@ -70,4 +70,17 @@ void gaussian(const Exec& exec, RandomStream stream, Index first, Ref<Kokkos::co
       });
 }
 
+/// Philox would cost as much as the panel that follows, and a hash of two products is enough here.
+template <class Exec, class Scalar>
+void jitter(const Exec& exec, Index first_row, Ref<Scalar> X) {
+  constexpr auto step = static_cast<Real<Scalar>>(epsilon<Scalar>);
+  for_each_entry(
+      exec, "rangeholder::jitter", X.rows(), X.cols(), RANGEHOLDER_LAMBDA(Index i, Index j) {
+        std::uint32_t bits = static_cast<std::uint32_t>(first_row + i) * 0x9E3779B9U +
+                             static_cast<std::uint32_t>(j) * 0x85EBCA6BU;
+        bits = (bits ^ (bits >> 15)) * 0xC2B2AE35U;
+        X(i, j) *= 1 + static_cast<Real<Scalar>>(static_cast<int>(bits >> 31)) * step;
+      });
+}
+
 }  // namespace rangeholder::detail::kernel

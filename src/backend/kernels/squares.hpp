@@ -105,17 +105,24 @@ void fold_columns(const Exec& exec, ConstRef<double> terms, Ref<double> sums) {
       });
 }
 
-/// sums(i) = the sum of terms(i, :), by a tree.
+/// sums(i) = the sum of terms(i, :), by a tree. On a GPU, a team takes the last levels at once.
 template <class Exec>
 void row_sums(const Exec& exec, Scratch& scratch, ConstRef<double> terms, Ref<double> sums) {
   constexpr Index fan_in = 64;
+  const bool by_teams = !runs_on_host<Exec> && terms.rows() <= compiled::most_teams;
   const Scratch::Frame frame(scratch);
-  while (terms.cols() > fan_in) {
+  while (terms.cols() > (by_teams ? 2 * compiled::gpu_sums : fan_in)) {
     const auto folded = scratch.take<double>(terms.rows(), ceil_div(terms.cols(), fan_in));
     fold_columns(exec, terms, folded);
     terms = folded;
   }
-  fold_columns(exec, terms, sums);
+  if (!by_teams) return fold_columns(exec, terms, sums);
+  for_each_team(
+      exec, "rangeholder::row_sums", terms.rows(), terms.cols(),
+      RANGEHOLDER_LAMBDA(const Team<Exec>& team) {
+        const double sum = team.sum(terms.cols(), [&](Index j) { return terms(team.index(), j); });
+        team.step(1, 1, [&](Index, Index) { sums(team.index(), 0) = sum; });
+      });
 }
 
 /// Splits each row's sum into enough parts to keep the machine busy, in the caller's frame.
@@ -139,6 +146,15 @@ Ref<double> partial_squares(const Exec& exec, Scratch& scratch, DenseRef<Scalar>
 template <class Exec, class Scalar>
 void row_squares(const Exec& exec, Scratch& scratch, ConstRef<Scalar> X, double scale,
                  Ref<double> squares) {
+  if (!runs_on_host<Exec> && X.rows() <= compiled::most_teams && X.cols() <= compiled::team_terms) {
+    return for_each_team(
+        exec, "rangeholder::row_squares", X.rows(), X.cols(),
+        RANGEHOLDER_LAMBDA(const Team<Exec>& team) {
+          const Index i = team.index();
+          const double sum = team.sum(X.cols(), [&](Index j) { return square(X(i, j), scale); });
+          team.step(1, 1, [&](Index, Index) { squares(i, 0) = sum; });
+        });
+  }
   const Scratch::Frame frame(scratch);
   row_sums(exec, scratch, partial_squares(exec, scratch, DenseRef(X), scale), squares);
 }
