@@ -80,7 +80,7 @@ TEST_F(Overlap, EveryOrderOfTheDevicesOwnPanelAndUpdateGivesTheSameBits) {
   const Tally tally = try_every_order(Panel::automatic, "", 2);
   EXPECT_EQ(tally.wrong, 0);
   EXPECT_EQ(tally.orders,
-            84);  // Three products of the update mix with the panel's eight launches.
+            165);  // Three products of the update mix with the panel's eight launches.
 }
 
 TEST_F(Overlap, TheSecondStreamNeedsBothItsForkAndItsJoin) {

@@ -28,7 +28,7 @@ constexpr std::array tuned_counts{
     &Tuning::thin_subspace, &Tuning::all_columns_percent, &Tuning::plateau_rank,
     &Tuning::plateau_forecast, &Tuning::most_iterations, &Tuning::rank_excess_percent,
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
-    &Tuning::gram_panel_width, &Tuning::reflector_block, &Tuning::lanczos_block,
+    &Tuning::narrow_product, &Tuning::gram_panel_width, &Tuning::reflector_block, &Tuning::lanczos_block,
     &Tuning::rows_for_a_mean,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
     &Tuning::krylov_block,
@@ -71,6 +71,7 @@ Tuning random_tuning(Generator& random) {
   for (const auto count : tuned_counts) scale(tuning.*count, factor(-4, 4));
   for (const auto number : tuned_factors) tuning.*number *= factor(-4, 4);
   tuning.sparse_probes = random.integer(0, 1) == 0;
+  tuning.mix_by_groups = random.integer(0, 1) == 0;
   return tuning;
 }
 

@@ -32,6 +32,7 @@ class Threads {
 
   /// How many threads are worth using for `rows` rows of `work` multiplications each.
   Index workers_for(Index rows, Index work) const {
+    if (count_ == 1) return 1;
     return std::max<Index>(
         std::min({count_, rows / compiled::parallel_rows, rows * work / compiled::parallel_work}),
         1);

@@ -100,8 +100,9 @@ struct Tuning {
   Index row_major_sketch_cost = 32;  // or this many if A is not stored by columns.
   Index sketch_saving_percent = 75;  // It must cost under this part of what Gaussian samples do.
   Index least_to_sketch = 1;         // A matrix of fewer entries is not worth its launches.
-  bool sparse_probes = true;         // Probes that only steer are sparse, and share the first pass,
-  double slacks_to_subtract = 3;     // if tolerance^2 >= this * subtraction_slack().
+  bool mix_by_groups = true;  // A sample mixes one group of its columns, in a product of its own.
+  bool sparse_probes = true;  // Probes that only steer are sparse, and share the first pass,
+  double slacks_to_subtract = 3;  // if tolerance^2 >= this * subtraction_slack().
 
   // Where sampling checks its basis.
   Index spare_columns = 4;          // It adds this many columns to cover its estimate's noise,
@@ -145,9 +146,10 @@ struct Tuning {
   Index column_major_panel_rows = 384;  // or of this many where its columns are contiguous.
   Index worker_entries = 1 << 16;       // A worker is worth waking for this many entries,
   Index worker_rows = 64;               // and for this many rows of a product.
-  Index partial_sums = 1 << 22;         // The temporaries of a long product hold this many entries.
-  Index herk_side = 1024;       // From this side, a GPU's herk has enough tiles to beat its gemm.
-  Index rows_for_a_mean = 256;  // This many rows give the first guess at a column's mean.
+  Index narrow_product = 256;    // Workers share out a product with a side no longer than this.
+  Index partial_sums = 1 << 22;  // The temporaries of a long product hold this many entries.
+  Index herk_side = 1024;        // From this side, a GPU's herk has enough tiles to beat its gemm.
+  Index rows_for_a_mean = 256;   // This many rows give the first guess at a column's mean.
 
   Index oversampled(Index k) const {
     return k + std::max(k / oversampling_divisor, least_oversampling);
@@ -181,7 +183,7 @@ inline Tuning gpu_tuning() {
   tuning.sketch_cost = 128;
   tuning.row_major_sketch_cost = 512;
   tuning.least_to_sketch = tuning.overlap_entries;
-  tuning.sparse_probes = false;
+  tuning.sparse_probes = tuning.mix_by_groups = false;
   tuning.tile_entries = tuning.panel_entries = 1 << 24;
   tuning.partial_sums = 1 << 25;
   return tuning;

@@ -111,8 +111,9 @@ void check_entries(Backend& backend, const char* call, const char* name, ConstRe
   bool proven = backend.processes() == nullptr && backend.queue().on_host() &&
                 X.row_stride() == 1 && X.rows() > 0 && X.rows() <= max_extent &&
                 X.cols() <= compiled::thin_side;
-  for (Index j = 0; proven && j < X.cols(); ++j) {
-    const ConstRef<Scalar> x(&X(0, j), X.rows(), 1, 1, X.rows());
+  const Index together = is_compact(X) && X.rows() * X.cols() <= max_extent ? X.cols() : 1;
+  for (Index j = 0; proven && j < X.cols(); j += together) {
+    const ConstRef<Scalar> x(&X(0, j), X.rows() * together, 1, 1, X.rows() * together);
     Scalar dot(0);
     backend.provider<Scalar>().gemm({Op::adjoint, Op::none, 1, x, x}, 0, {&dot, 1, 1});
     proven = std::isfinite(real_part(dot));

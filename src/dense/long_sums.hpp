@@ -28,7 +28,9 @@ void sum_in_runs(Backend& backend, Index first, Index last, Index run, Ref<Scala
 template <class Scalar>
 void gemm_in_runs(Backend& backend, const Gemm<Scalar>& product, double beta, Ref<Scalar> C) {
   auto& provider = backend.provider<Scalar>();
-  const Index run = provider.longest_sum(product);
+  // Every provider takes so short a sum, and asking would show in the time of a tiny product.
+  const Index run =
+      product.terms() <= short_plain_sum ? short_plain_sum : provider.longest_sum(product);
   if (product.terms() <= run) return provider.gemm(product, beta, C);
   if (C.rows() * C.cols() > backend.tuning().partial_sums) {
     const bool by_rows = C.rows() > C.cols();

@@ -7,8 +7,8 @@
 #include "backend/backend.hpp"
 #include "backend/message.hpp"
 #include "dense/layout.hpp"
-#include "dense/long_sums.hpp"
 #include "dense/shards.hpp"
+#include "dense/workers.hpp"
 
 namespace rangeholder::detail {
 
@@ -52,8 +52,8 @@ void product(Backend& backend, double alpha, const Multiplicand<Scalar>& A,
              const Multiplicand<Scalar>& B, double beta, const Ref<Scalar>& C) {
   const auto [a, op_a] = operand(A);
   const auto [b, op_b] = operand(B);
-  gemm_in_runs<Scalar>(backend, {op_a, op_b, alpha, a, b}, beta,
-                       {C.data(), C.rows(), C.cols(), 1, leading_dimension(C)});
+  gemm_on_workers<Scalar>(backend, {op_a, op_b, alpha, a, b}, beta,
+                          {C.data(), C.rows(), C.cols(), 1, leading_dimension(C)});
 }
 
 /// For matrices of one process, in either BLAS layout.

@@ -18,31 +18,6 @@ Index workers_for(Backend& backend, const DenseRef<Scalar>& A) {
   return std::clamp<Index>(std::min(worth, std::max(A.rows(), A.cols())), 1, backend.workers());
 }
 
-/// Runs task(backend, worker, first, last) on a share of `size` indices for each worker.
-template <class Task>
-void share_range(Backend& backend, const char* label, Index workers, Index size, const Task& task) {
-  backend.share(label, workers, [&](Backend& own, Index worker) {
-    task(own, worker, size * worker / workers, size * (worker + 1) / workers);
-  });
-}
-
-/// Y = the sum of `size` terms. Each worker's task(backend, first, last, sum) adds up its share.
-template <class Scalar, class Task>
-void sum_over_workers(Backend& backend, const char* label, Index workers, Index size, Ref<Scalar> Y,
-                      const Task& task) {
-  const Scratch::Frame frame(backend.scratch());
-  const auto sums = backend.scratch().take<Scalar>(Y.rows(), Y.cols() * (workers - 1));
-  const auto sum_of = [&](Index worker) {
-    return worker == 0 ? Y : sums.col_range((worker - 1) * Y.cols(), worker * Y.cols());
-  };
-  share_range(backend, label, workers, size,
-              [&](Backend& own, Index worker, Index first, Index last) {
-                task(own, first, last, sum_of(worker));
-              });
-  for (Index worker = 1; worker < workers; ++worker)
-    backend.kernels<Scalar>().add(1, sum_of(worker), Y);
-}
-
 /// Y = A X, or with `conjugated` conj(A) X, for column-major X and Y and an A that BLAS can take.
 template <class Scalar>
 void stored_product(Backend& backend, ConstRef<Scalar> A, bool conjugated, ConstRef<Scalar> X,

@@ -99,8 +99,10 @@ class QbFactors {
     const Scratch::Frame frame(problem_.scratch());
     const auto aside = take_copy(problem_.backend, known);
     room_for_b_.clear();
-    const auto B =
-        problem_.backend.held().template take<Scalar>(problem_.A.cols, rank).transposed();
+    Scratch& held = problem_.backend.held();
+    const auto B = b_is_best_by_columns(problem_)
+                       ? held.take<Scalar>(rank, problem_.A.cols)
+                       : held.take<Scalar>(problem_.A.cols, rank).transposed();
     problem_.kernels().copy(aside, B.row_range(0, known.rows()));
     return B;
   }

@@ -21,7 +21,8 @@ class HostProducts {
  public:
   explicit HostProducts(Threads threads) : threads_(std::move(threads)) {}
 
-  void gemm(Gemm<Scalar> product, double beta, Ref<Scalar> C) {
+  void gemm(const Gemm<Scalar>& product, double beta, const Ref<Scalar>& C) {
+    if (is_lone_row(product)) return gemm(with_row_as_column(product), beta, C);
     if constexpr (!is_complex<Scalar>) {
       if (is_short(product)) return short_product(product, beta, C);
     }
@@ -34,7 +35,8 @@ class HostProducts {
   }
 
   /// The longest sum for this product, if it goes to a loop of ours that sums in short runs.
-  static std::optional<Index> longest_own_sum(Gemm<Scalar> product) {
+  static std::optional<Index> longest_own_sum(const Gemm<Scalar>& product) {
+    if (is_lone_row(product)) return longest_own_sum(with_row_as_column(product));
     if (is_short(product)) return longest_short_product;
     return choose(product) == Route::dots ? std::optional(longest_dot_product) : std::nullopt;
   }
@@ -53,13 +55,19 @@ class HostProducts {
  private:
   enum class Route { dots, combine, tiny, blas };
 
-  /// Chooses the implementation, and may rewrite the product in an equivalent form for it.
-  static Route choose(Gemm<Scalar>& product) {
-    auto& [op_a, op_b, alpha, A, B] = product;
-    if (!is_complex<Scalar> && op_a == Op::none && A.rows() == 1 && A.col_stride() == 1) {
-      op_a = Op::transpose;  // A lone row is also a column.
-      A = {A.data(), A.cols(), 1, 1, A.cols()};
-    }
+  /// A lone real row is also a column, which our loops can take.
+  static bool is_lone_row(const Gemm<Scalar>& product) {
+    return !is_complex<Scalar> && product.op_a == Op::none && product.A.rows() == 1 &&
+           product.A.col_stride() == 1;
+  }
+
+  static Gemm<Scalar> with_row_as_column(const Gemm<Scalar>& product) {
+    const Index n = product.A.cols();
+    return {Op::transpose, product.op_b, product.alpha, {product.A.data(), n, 1, 1, n}, product.B};
+  }
+
+  static Route choose(const Gemm<Scalar>& product) {
+    const auto& [op_a, op_b, alpha, A, B] = product;
     const bool conjugates = op_a == Op::adjoint || (op_a == Op::transpose && !is_complex<Scalar>);
     if (op_b != Op::none || (op_a != Op::none && !conjugates)) return Route::blas;
     const bool is_long = A.rows() * parts<Scalar> >= kernel::least_vector_rows<T>;
@@ -83,7 +91,7 @@ class HostProducts {
   }
 
   template <class Entry = const T>
-  static kernel::Columns<Entry> from_row(ConstRef<Scalar> X, Index first) {
+  static kernel::Columns<Entry> from_row(const ConstRef<Scalar>& X, Index first) {
     return {reinterpret_cast<Entry*>(const_cast<Scalar*>(&X(first, 0))),
             X.col_stride() * parts<Scalar>, X.cols()};
   }
@@ -93,7 +101,8 @@ class HostProducts {
   }
 
   /// C = alpha A^H B + beta C.
-  void dots(double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B, double beta, Ref<Scalar> C) {
+  void dots(double alpha, const ConstRef<Scalar>& A, const ConstRef<Scalar>& B, double beta,
+            const Ref<Scalar>& C) {
     const Index count = C.rows() * C.cols() * parts<Scalar>;
     const Index workers = threads_.workers_for(A.rows(), count);
     const Index stride = workers == 1 ? count : count + 16;  // No two workers share a cache line.
@@ -115,8 +124,8 @@ class HostProducts {
   }
 
   /// C = alpha A W + beta C.
-  void combine(double alpha, ConstRef<Scalar> A, ConstRef<Scalar> W, double beta,
-               Ref<Scalar> C) const {
+  void combine(double alpha, const ConstRef<Scalar>& A, const ConstRef<Scalar>& W, double beta,
+               const Ref<Scalar>& C) const {
     const Index workers = threads_.workers_for(A.rows(), W.rows() * W.cols() * parts<Scalar>);
     threads_.share_rows("rangeholder::combine", workers, A.rows(),
                         [&](Index /*worker*/, Index first, Index last) {
@@ -126,7 +135,7 @@ class HostProducts {
                         });
   }
 
-  void short_product(const Gemm<Scalar>& product, double beta, Ref<Scalar> C) const {
+  void short_product(const Gemm<Scalar>& product, double beta, const Ref<Scalar>& C) const {
     const auto B = product.op_b == Op::none ? product.B : product.B.transposed();
     threads_.share_rows(
         "rangeholder::short_product", threads_.workers_for(C.cols(), C.rows() * B.rows()), C.cols(),
@@ -140,8 +149,8 @@ class HostProducts {
         });
   }
 
-  static void tiny(bool conjugates, double alpha, ConstRef<Scalar> A, ConstRef<Scalar> B,
-                   double beta, Ref<Scalar> C) {
+  static void tiny(bool conjugates, double alpha, const ConstRef<Scalar>& A,
+                   const ConstRef<Scalar>& B, double beta, const Ref<Scalar>& C) {
     for (Index j = 0; j < C.cols(); ++j) {
       for (Index i = 0; i < C.rows(); ++i) {
         Scalar sum(0);

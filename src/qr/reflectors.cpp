@@ -8,14 +8,23 @@
 namespace rangeholder::detail {
 namespace {
 
-/// C = C - V T V^H C, where T may be an adjoint. Rows of C from `nonzero_rows` on must be zero.
+/// C = C - V T V^H C, where T may be an adjoint.
 template <class Scalar>
-void reflect(Backend& backend, ConstRef<Scalar> V, MultiplicandOf<Scalar> T, Ref<Scalar> C,
-             Index nonzero_rows) {
+void reflect(Backend& backend, ConstRef<Scalar> V, MultiplicandOf<Scalar> T, Ref<Scalar> C) {
   if (C.empty()) return;
   const Scratch::Frame frame(backend.scratch());
-  const auto W =
-      take_product(backend, adjoint(V.row_range(0, nonzero_rows)), C.row_range(0, nonzero_rows));
+  const auto W = take_product(backend, adjoint(V), C);
+  subtract_product(backend, V, take_product(backend, T, W), C);
+}
+
+/// The same for a C that holds the identity's columns from `first`, so that V^H C is part of V^H.
+template <class Scalar>
+void reflect_identity(Backend& backend, ConstRef<Scalar> V, ConstRef<Scalar> T, Index first,
+                      Ref<Scalar> C) {
+  if (C.empty()) return;
+  const Scratch::Frame frame(backend.scratch());
+  const auto W = backend.scratch().take<Scalar>(V.cols(), C.cols());
+  backend.kernels<Scalar>().conjugate(V.row_range(first, first + C.cols()).transposed(), W);
   subtract_product(backend, V, take_product(backend, T, W), C);
 }
 
@@ -193,8 +202,7 @@ void Reflectors<Scalar>::apply(Backend& backend, Ref<Scalar> C, Index first) con
     const Block& H = blocks_[b];
     if (H.last <= first) break;
     const Index from = std::max(first, H.first);
-    reflect(backend, H.v(from, H.last), H.t(from, H.last), C.row_range(from, rows()),
-            rows() - from);
+    reflect(backend, H.v(from, H.last), H.t(from, H.last), C.row_range(from, rows()));
   }
 }
 
@@ -204,8 +212,7 @@ void Reflectors<Scalar>::apply_adjoint(Backend& backend, Ref<Scalar> C, Index fi
     const Block& H = blocks_[b];
     const Index from = std::max(first, H.first);
     if (from >= H.last) continue;
-    reflect(backend, H.v(from, H.last), adjoint(H.t(from, H.last)), C.row_range(from, rows()),
-            rows() - from);
+    reflect(backend, H.v(from, H.last), adjoint(H.t(from, H.last)), C.row_range(from, rows()));
   }
 }
 
@@ -223,8 +230,8 @@ void Reflectors<Scalar>::form(Backend& backend, Index first, Ref<Scalar> Q) cons
     const auto V = H.v(H.first, end);
     const Index own = std::max<Index>(H.first - first, 0);
     const Index later = std::max<Index>(end - first, 0);
-    reflect(backend, V, H.t(H.first, end), C.col_range(own, later), V.cols());
-    reflect(backend, V, H.t(H.first, end), C.col_range(later, C.cols()), C.rows());
+    reflect_identity(backend, V, H.t(H.first, end), first + own - H.first, C.col_range(own, later));
+    reflect(backend, V, H.t(H.first, end), C.col_range(later, C.cols()));
   }
 }
 

@@ -54,6 +54,15 @@ Ref<Scalar> take_b(const Problem<Scalar>& problem, Index rank) {
   return problem.take(problem.A.cols, rank).transposed();
 }
 
+/// Whether B is faster to compute by columns, as Q^H A. A BLAS that runs threads of its own shares
+/// out the rows of a product, and that has too few.
+template <class Scalar>
+bool b_is_best_by_columns(const Problem<Scalar>& problem) {
+  const Backend& backend = problem.backend;
+  return problem.A.dense && !problem.A.dense->centered() &&
+         everywhere(problem.backend, backend.workers() == backend.threads().concurrency());
+}
+
 /// Fills B = Q^H A from row `known` on. For a dense A it forms Q, in `spare` or the caller's frame,
 /// and takes one large product. For an operator, Q would be much of the memory used, so it comes in
 /// slices.
@@ -64,6 +73,8 @@ Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>
   const Index rank = B.rows();
   const auto fill = [&](Index first, ConstRef<Scalar> Q) {
     const auto rows = B.row_range(first, first + Q.cols()).transposed();
+    if (A.dense && !A.dense->centered() && B.row_stride() == 1 && B.col_stride() > 1)
+      return multiply(problem.backend, adjoint(Q), A.dense->stored, rows.transposed());
     problem.apply_adjoint(A, Q, rows);
     if (is_complex<Scalar>) problem.kernels().conjugate(rows, rows);
   };

@@ -287,8 +287,14 @@ class MemoryModel {
     // Workers that share a product's terms each hold a sum of their own.
     const double sums = std::min({static_cast<double>(tuning_.worker_rows) * workers_, m, n}) *
                         workers_ * static_cast<double>(tuning_.oversampled(rank));
+    const double size = static_cast<double>(tuning_.oversampled(rank)) + probe_width;
+    const double result = size * (problem_.A.dense ? std::max(std::min(m, n), size) : size);
+    const double shared =
+        workers_ > 1 && rank > 0
+            ? 3 * std::min(workers_ * result, static_cast<double>(tuning_.partial_sums))
+            : 0;
     const double tiles =
-        (problem_.A.dense ? 2 * std::min(tile, m * n) : 0) + (centered_ ? sums : 0);
+        (problem_.A.dense ? 2 * std::min(tile, m * n) : 0) + (centered_ ? sums : 0) + shared;
     const double entries =
         held.rows * m + held.cols * n + held.entries + tiles + for_panels(rank) + for_device(rank);
     return (unused_scratch * entries + (copy ? m * n : 0)) * sizeof(Scalar) + smallest_chunks;

@@ -18,6 +18,7 @@ class Sampler {
           double share = 0, ConstRef<Scalar> ready = {})
       : problem_(problem),
         source_(ready.empty() ? A : dense_operand(ready)),
+        sketch_(ready),
         is_rough_(sizeof(Real<Scalar>) == sizeof(float) && A.dense &&
                   share >= problem.tuning().rough_samples) {
     // A rough product takes no longer than a sparse pass.
@@ -26,7 +27,7 @@ class Sampler {
     const auto sketch = problem.take(A.rows, sketch_width(problem.tuning(), count));
     problem.kernels().sparse_sketch(problem.streams.numbered(sketch_stream + first), *A.dense,
                                     sketch);
-    source_ = dense_operand(sketch);
+    source_ = dense_operand(sketch_ = sketch);
   }
 
   /// Draws these samples now, in the caller's frame, so that one wide product serves many blocks.
@@ -45,7 +46,20 @@ class Sampler {
     }
     const Backend::Allowing rounding(problem_.backend,
                                      is_rough_ ? Products::rough : problem_.backend.products());
-    problem_.sample(source_, sample_stream, first, Y);
+    if (sketch_.empty() || !problem_.tuning().mix_by_groups)
+      return problem_.sample(source_, sample_stream, first, Y);
+    // Each group of a sketch's columns touches every column of A, so the groups can take turns.
+    constexpr Index groups = kernel::sketch_nonzeros;
+    const Index width = source_.cols.size / groups;
+    for (Index j = 0; j < std::min(groups, Y.cols()); ++j) {
+      const Index group = (first + j) % groups;
+      const Ref<Scalar> every_fourth(Y.col_range(j, j + 1).data(), Y.row_axis(),
+                                     (Y.cols() - j + groups - 1) / groups, 1,
+                                     groups * Y.col_stride());
+      problem_.sample(dense_operand(sketch_.col_range(group * width, (group + 1) * width)),
+                      sample_stream, group * problem_.full_rank() + (first + j) / groups,
+                      every_fourth);
+    }
   }
 
   /// The width of a sketch that yields `count` samples, with a row's worth to spare at least.
@@ -70,6 +84,7 @@ class Sampler {
  private:
   const Problem<Scalar>& problem_;
   Operand<Scalar> source_;
+  ConstRef<Scalar> sketch_;
   bool is_rough_;
   ConstRef<Scalar> ahead_;
   Index first_ahead_ = 0;

@@ -9,17 +9,28 @@
 namespace rangeholder::detail::kernel {
 namespace {
 
+/// Several columns share each load and store of a sum.
 struct AddSquares {
-  template <int bytes, class T>
-  RANGEHOLDER_ALWAYS_INLINE static void run(const T* __restrict x, Index ld, Index rows, Index cols,
+  template <int count, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void add(const T* __restrict x, Index ld, Index rows,
                                             double scale, double* __restrict sums) {
-    for (Index j = 0; j < cols; ++j) {
-      const T* column = x + j * ld;
-      for (Index i = 0; i < rows; ++i) {
-        const double value = scale * column[i];
-        sums[i] += value * value;
+    for (Index i = 0; i < rows; ++i) {
+      double sum = sums[i];
+      for (int j = 0; j < count; ++j) {
+        const double value = scale * x[i + j * ld];
+        sum += value * value;
       }
+      sums[i] = sum;
     }
+  }
+
+  template <int bytes, class T>
+  RANGEHOLDER_ALWAYS_INLINE static void run(const T* x, Index ld, Index rows, Index cols,
+                                            double scale, double* sums) {
+    constexpr int together = 4;
+    Index j = 0;
+    for (; j + together <= cols; j += together) add<together>(x + j * ld, ld, rows, scale, sums);
+    for (; j < cols; ++j) add<1>(x + j * ld, ld, rows, scale, sums);
   }
 };
 

@@ -192,8 +192,8 @@ RANGEHOLDER_ALWAYS_INLINE void for_each_run(Index rows, Index run, const Work& w
 template <class T, bool complex>
 struct Dots {
   template <int bytes>
-  RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, Columns<const T> A, Columns<const T> B,
-                                            double* sums) {
+  RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, const Columns<const T>& A,
+                                            const Columns<const T>& B, double* sums) {
     using Kernel = Tiles<T, complex, bytes>;
     Kernel::template dots<Kernel::wide>(rows, A, B, 0, sums);
   }
@@ -202,8 +202,9 @@ struct Dots {
 template <class T, bool complex>
 struct Product {
   template <int bytes>
-  RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, T alpha, Columns<const T> A,
-                                            Columns<const T> W, bool overwrite, Columns<T> C) {
+  RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, T alpha, const Columns<const T>& A,
+                                            const Columns<const T>& W, bool overwrite,
+                                            const Columns<T>& C) {
     using Kernel = Tiles<T, complex, bytes>;
     Kernel::template product<Kernel::wide>(rows, alpha, A, W, overwrite, C, 0);
   }
@@ -230,8 +231,9 @@ struct Scale {
 
 // The sums of the runs are added in double.
 template <class T>
-void add_dots(bool complex, Index rows, Columns<const T> A, Columns<const T> B, double* sums) {
-  using In = Columns<const T>;
+void add_dots(bool complex, Index rows, const Columns<const T>& A, const Columns<const T>& B,
+              double* sums) {
+  using In = const Columns<const T>&;
   const auto dots = complex ? tpl::for_this_machine<Dots<T, true>, Index, In, In, double*>()
                             : tpl::for_this_machine<Dots<T, false>, Index, In, In, double*>();
   for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
@@ -242,14 +244,15 @@ void add_dots(bool complex, Index rows, Columns<const T> A, Columns<const T> B, 
 // Few columns of A are read at a time: the prefetcher follows only so many, and columns a power of
 // two apart compete for one set of the cache.
 template <class T>
-void add_product(bool complex, Index rows, T alpha, Columns<const T> A, Columns<const T> W,
-                 bool overwrite, Columns<T> C) {
-  using In = Columns<const T>;
+void add_product(bool complex, Index rows, T alpha, const Columns<const T>& A,
+                 const Columns<const T>& W, bool overwrite, const Columns<T>& C) {
+  using In = const Columns<const T>&;
   constexpr Index streams = 8;
   constexpr std::size_t page_bytes = 4096;  // Shorter columns are all read at once.
   const auto product =
-      complex ? tpl::for_this_machine<Product<T, true>, Index, T, In, In, bool, Columns<T>>()
-              : tpl::for_this_machine<Product<T, false>, Index, T, In, In, bool, Columns<T>>();
+      complex
+          ? tpl::for_this_machine<Product<T, true>, Index, T, In, In, bool, const Columns<T>&>()
+          : tpl::for_this_machine<Product<T, false>, Index, T, In, In, bool, const Columns<T>&>();
   const Index step = rows * sizeof(T) <= page_bytes ? A.count : streams;
   for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
     for (Index k = 0; k < A.count; k += step) {
@@ -265,9 +268,10 @@ void scale_vector(bool complex, Index rows, T real, T imag, T* x) {
   tpl::run_for_this_machine<Scale<T>>(complex, rows, real, imag, x);
 }
 
-#define RANGEHOLDER_INSTANTIATE(T)                                                                 \
-  template void add_dots(bool, Index, Columns<const T>, Columns<const T>, double*);                \
-  template void add_product(bool, Index, T, Columns<const T>, Columns<const T>, bool, Columns<T>); \
+#define RANGEHOLDER_INSTANTIATE(T)                                                                \
+  template void add_dots(bool, Index, const Columns<const T>&, const Columns<const T>&, double*); \
+  template void add_product(bool, Index, T, const Columns<const T>&, const Columns<const T>&,     \
+                            bool, const Columns<T>&);                                             \
   template void scale_vector(bool, Index, T, T, T*);
 RANGEHOLDER_INSTANTIATE(float)
 RANGEHOLDER_INSTANTIATE(double)

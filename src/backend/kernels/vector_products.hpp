@@ -22,12 +22,13 @@ constexpr Index least_vector_rows = 64 / sizeof(T);
 
 /// sums += A^H B, where `sums` is compact, and complex if the matrices are.
 template <class T>
-void add_dots(bool complex, Index rows, Columns<const T> A, Columns<const T> B, double* sums);
+void add_dots(bool complex, Index rows, const Columns<const T>& A, const Columns<const T>& B,
+              double* sums);
 
 /// C = alpha A W + C, or with `overwrite` C = alpha A W.
 template <class T>
-void add_product(bool complex, Index rows, T alpha, Columns<const T> A, Columns<const T> W,
-                 bool overwrite, Columns<T> C);
+void add_product(bool complex, Index rows, T alpha, const Columns<const T>& A,
+                 const Columns<const T>& W, bool overwrite, const Columns<T>& C);
 
 /// x = (real + i imag) x.
 template <class T>
