@@ -28,12 +28,12 @@ Knob knob(const char* name, T Tuning::* field, std::vector<double> values) {
           std::move(values)};
 }
 
-constexpr double never = 1e9;
+constexpr double never = Tuning::never;
 
 std::vector<Knob> knobs_for(bool is_svd) {
   if (is_svd) {
     return {knob("krylov_block", &Tuning::krylov_block, {8, 16, 32, 64}),
-            knob("gram_panel_rows", &Tuning::gram_panel_rows, {1, never}),
+            knob("gram_width", &Tuning::gram_width, {1, never}),
             knob("herk_side", &Tuning::herk_side, {1, never}),
             knob("step_cost", &Tuning::step_cost, {1, 1e8, 2e9}),
             knob("forecast_payoff", &Tuning::forecast_payoff, {5, never}),
@@ -41,7 +41,7 @@ std::vector<Knob> knobs_for(bool is_svd) {
   }
   return {knob("widest_block", &Tuning::widest_block, {64, 128, 192, 256}),
           knob("first_block", &Tuning::first_block, {32, 64, 128}),
-          knob("gram_panel_rows", &Tuning::gram_panel_rows, {1, never}),
+          knob("gram_width", &Tuning::gram_width, {1, never}),
           knob("overlap_entries", &Tuning::overlap_entries, {1, never}),
           knob("spare_entries", &Tuning::spare_entries, {1, 1 << 28}),
           knob("sketch_cost", &Tuning::sketch_cost, {1, 1e4}),

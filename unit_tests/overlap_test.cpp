@@ -61,7 +61,7 @@ class Overlap : public OnHost {
 
   void overlap_on_the_device() {
     tuning.overlap_entries = 1;
-    tuning.gram_panel_width = 1;
+    tuning.gram_width = 1;
   }
 
   Dense A = random.gaussian(24, 20);

@@ -14,7 +14,7 @@ using detail::Tuning;
 constexpr std::array tuned_sizes{
     &Tuning::cheap_to_copy, &Tuning::slice_entries, &Tuning::vector_entries,
     &Tuning::tile_entries, &Tuning::panel_entries, &Tuning::worker_entries, &Tuning::partial_sums,
-    &Tuning::gram_panel_rows, &Tuning::overlap_entries, &Tuning::spare_entries, &Tuning::herk_side,
+    &Tuning::overlap_entries, &Tuning::spare_entries, &Tuning::herk_side,
     &Tuning::least_to_sketch};
 constexpr std::array tuned_counts{
     &Tuning::deflating_divisor, &Tuning::fewest_samples, &Tuning::thin_side_to_sample,
@@ -28,7 +28,8 @@ constexpr std::array tuned_counts{
     &Tuning::thin_subspace, &Tuning::all_columns_percent, &Tuning::plateau_rank,
     &Tuning::plateau_forecast, &Tuning::most_iterations, &Tuning::rank_excess_percent,
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
-    &Tuning::narrow_product, &Tuning::gram_panel_width, &Tuning::reflector_block, &Tuning::lanczos_block,
+    &Tuning::narrow_product, &Tuning::gram_width, &Tuning::sharded_gram_width,
+    &Tuning::sharded_float_gram_width, &Tuning::reflector_block, &Tuning::lanczos_block,
     &Tuning::rows_for_a_mean,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
     &Tuning::krylov_block,
@@ -65,7 +66,7 @@ Tuning random_tuning(Generator& random) {
     return std::exp2(least + (most - least) * random.uniform());
   };
   const auto scale = [](Index& number, double by) {
-    number = std::max<Index>(std::llround(static_cast<double>(number) * by), 1);
+    number = std::clamp<Index>(std::llround(static_cast<double>(number) * by), 1, Tuning::never);
   };
   for (const auto size : tuned_sizes) scale(tuning.*size, factor(-12, 1));
   for (const auto count : tuned_counts) scale(tuning.*count, factor(-4, 4));

@@ -12,6 +12,10 @@ namespace rangeholder::detail {
 template <class Scalar>
 constexpr bool is_complex = !std::is_same_v<Scalar, Real<Scalar>>;
 
+/// Whether it is a float, or a complex number of floats.
+template <class Scalar>
+constexpr bool is_single = std::is_same_v<Real<Scalar>, float>;
+
 /// Real numbers in one scalar.
 template <class Scalar>
 constexpr int parts = is_complex<Scalar> ? 2 : 1;

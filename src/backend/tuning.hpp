@@ -11,6 +11,8 @@ namespace rangeholder::detail {
 
 /// The defaults are a CPU's. Below, n is the shorter side of A, and k is a rank.
 struct Tuning {
+  static constexpr Index never = 1 << 29;
+
   // Choosing a method.
   Index deflating_divisor = 3;     // Past a rank of n / this, deflating is cheaper than sampling.
   Index fewest_samples = 32;       // A is thin if sampling would hand over before this rank.
@@ -79,8 +81,9 @@ struct Tuning {
   Index vector_entries = 1 << 23;  // Singular vectors are formed in slices of about this size.
 
   // Panels and reflectors.
-  Index gram_panel_rows = 1 << 14;  // From so many rows on a process, a Gram panel is the faster,
-  Index gram_panel_width = 24;      // if it has this many columns.
+  Index gram_width = never;       // A Gram panel is faster than Householder's from this width,
+  Index sharded_gram_width = 48;  // or from this one over shards, where Householder's is a TSQR,
+  Index sharded_float_gram_width = never;  // or from this one for sharded floats.
   double gram_loss = 1e-14;  // Its columns must keep this share of their norm, times error / aim,
   double gram_least = 1e-6;  // but at least this share, under which Cholesky has no digits left,
   double gram_least_eps = 100;           // and this many eps,
@@ -151,6 +154,11 @@ struct Tuning {
   Index herk_side = 1024;        // From this side, a GPU's herk has enough tiles to beat its gemm.
   Index rows_for_a_mean = 256;   // This many rows give the first guess at a column's mean.
 
+  Index least_gram_width(bool sharded, bool floats) const {
+    if (!sharded) return gram_width;
+    return floats ? sharded_float_gram_width : sharded_gram_width;
+  }
+
   Index oversampled(Index k) const {
     return k + std::max(k / oversampling_divisor, least_oversampling);
   }
@@ -173,8 +181,8 @@ inline Tuning gpu_tuning() {
   tuning.widest_block = 256;
   tuning.first_block = 64;
   tuning.narrowest_block = 32;
-  tuning.gram_panel_rows = 1;
-  tuning.gram_panel_width = 8;  // geqrf takes as long for so few columns as the panel's launches.
+  // geqrf of fewer columns takes no longer than a Gram panel's launches.
+  tuning.gram_width = tuning.sharded_gram_width = tuning.sharded_float_gram_width = 8;
   tuning.reflector_block = 1024;
   tuning.lanczos_block = 128;
   tuning.spare_entries = 1 << 26;

@@ -18,8 +18,7 @@ namespace rangeholder::detail {
 template <class Scalar>
 Ref<Wide<Scalar>> take_wide_gram(Backend& backend, Ref<Scalar> Y) {
   // However a sum is rounded in double, that is nothing to a float.
-  const bool widens = !std::is_same_v<Scalar, Wide<Scalar>>;
-  const Backend::Allowing sums(backend, widens ? Products::plain : backend.products());
+  const Backend::Allowing sums(backend, is_single<Scalar> ? Products::plain : backend.products());
   return take_gram(backend, DenseRef(in_precision<Wide<Scalar>>(backend, Y)), 0);
 }
 

@@ -51,8 +51,8 @@ StatedNorm Operands<Scalar>::users_norm(double value, Index rows, Index cols) {
     const double fraction = std::frexp(x, &exponent);
     return std::abs(fraction - static_cast<float>(fraction)) <= 4 * epsilon<double>;
   };
-  const bool in_float = sizeof(Real<Scalar>) == sizeof(float) &&
-                        (has_few_digits(value) || has_few_digits(value * value));
+  const bool in_float =
+      is_single<Scalar> && (has_few_digits(value) || has_few_digits(value * value));
   const double terms = static_cast<double>(rows) * static_cast<double>(cols) * parts<Scalar>;
   const double lost = terms * (in_float ? epsilon<float> : epsilon<double>) / 2;
   return {value, 1 + lost / usual_slack(std::max<Index>(std::min(rows, cols), 1), epsilon<Scalar>)};

@@ -26,7 +26,7 @@ void jacobi_svd(const Exec& exec, Backend& backend, ConstRef<Scalar> M, Ref<Scal
   kernels.rescale(both.row_range(0, n), -exponent, both.row_range(0, n));
   kernels.identity(0, both.row_range(n, both.rows()));
   // Columns count as orthogonal once their cosine is down to the rounding of the result's type.
-  const double tolerance = jacobi_tolerance(sizeof(Real<Scalar>) == sizeof(float));
+  const double tolerance = jacobi_tolerance(is_single<Scalar>);
   for (int sweep = 0;; ++sweep) {
     backend.kernels<double>().zero(rotated);
     for (Index round = 0; round < n + n % 2 - 1; ++round)

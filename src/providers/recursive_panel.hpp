@@ -98,7 +98,7 @@ class RecursivePanel {
 
   /// As LAPACK's larfg, which it calls only for columns whose squares could overflow or underflow.
   void reflect_column(Matrix y, Scalar& tau, Scalar& beta) {
-    constexpr double safe = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p70 : 0x1p900;
+    constexpr double safe = is_single<Scalar> ? 0x1p70 : 0x1p900;
     const Matrix x = y.row_range(1, y.rows());
     Scalar dot(0);
     if (!x.empty()) gemm_in_runs(backend_, {Op::adjoint, Op::none, 1, x, x}, 0, Matrix(&dot, 1, 1));

@@ -24,13 +24,10 @@ class GramPanels {
 
   /// Whether the next block is to have a Gram panel. Call it once for each block.
   bool takes_next(Index width) {
-    const Tuning& t = backend_.tuning();
-    const Axis rows = basis_.row_axis();
+    const bool sharded = basis_.row_axis().sharded;
     // Copies of a matrix that is not sharded may differ, so one process factors those for all.
-    if (backend_.processes() != nullptr && !rows.sharded) return false;
-    const Index own_rows =
-        (rows.size - basis_.size()) / (rows.sharded ? backend_.processes()->count() : 1);
-    const bool pays = own_rows >= t.gram_panel_rows && width >= t.gram_panel_width &&
+    if (backend_.processes() != nullptr && !sharded) return false;
+    const bool pays = width >= backend_.tuning().least_gram_width(sharded, is_single<Scalar>) &&
                       width <= compiled::team_side;
     return pays && --pause_ < 0;
   }

@@ -131,7 +131,8 @@ class Growth {
   /// are all kept in one block, which doubles as it fills.
   Ref<Scalar> stage(Index width) {
     const Index k = basis_.size();
-    const Index wanted = fills_cap() ? cap_ : std::max(2 * (k + width), sketch_end_);
+    const Index drawn = problem_.A.dense ? sketch_end_ : 0;
+    const Index wanted = fills_cap() ? cap_ : std::max(2 * k + width, drawn);
     const Index end = std::min({wanted, cap_, spare_room()});
     if (k + width > end) return stage_block(problem_, basis_, width);
     if (k > 0 && basis_.room() < width) basis_.widen_last_block(problem_.backend, end);

@@ -247,13 +247,18 @@ class MemoryModel {
     const Index size = task_ == Task::svd || goal_.spectral() ? tuning_.oversampled(rank) : rank;
     const auto m = static_cast<double>(problem_.A.rows.count);
     const double width = width_at(size);
-    const bool has_gram = problem_.rows() >= tuning_.gram_panel_rows;
-    const double widened = sizeof(Real<Scalar>) == sizeof(float) ? 2 * width : 0;
+    const Index least = tuning_.least_gram_width(problem_.A.rows.sharded, is_single<Scalar>);
+    // An operator's slices have left room for the block.
+    const double slices = problem_.A.dense ? 0 : 3 * static_cast<double>(problem_.slice_width());
+    const double widened = is_single<Scalar> ? std::max(2 * width - slices, 0.0) : 0;
     const double gram =
         (widened + static_cast<double>(size) / 8) * m + (12 + 4 * workers_) * width * width;
     const Index spare = tuning_.spare_entries / std::max<Index>(problem_.rows(), 1);
     const auto ahead = static_cast<double>(task_ == Task::qb_in_place ? 0 : std::min(size, spare));
-    return rank == 0 ? 0 : (has_gram ? gram : 0) + ahead * (3 * m + 5 * ahead);
+    const double copies = problem_.A.dense && size > tuning_.first_sketch ? 3 : 2;
+    return rank == 0 ? 0
+                     : (width >= static_cast<double>(least) ? gram : 0) +
+                           ahead * (copies * m + 5 * ahead);
   }
 
   /// What a GPU's product takes for its partial sums, where one side of its result is `width`.
@@ -293,8 +298,9 @@ class MemoryModel {
         workers_ > 1 && rank > 0
             ? 3 * std::min(workers_ * result, static_cast<double>(tuning_.partial_sums))
             : 0;
-    const double tiles =
-        (problem_.A.dense ? 2 * std::min(tile, m * n) : 0) + (centered_ ? sums : 0) + shared;
+    const double tiles_held = centered_ ? 2 : 1.25;  // The rest is for the sums of its squares.
+    const double tiles = (problem_.A.dense ? tiles_held * std::min(tile, m * n) : 0) +
+                         (centered_ ? sums : 0) + shared;
     const double entries =
         held.rows * m + held.cols * n + held.entries + tiles + for_panels(rank) + for_device(rank);
     return (unused_scratch * entries + (copy ? m * n : 0)) * sizeof(Scalar) + smallest_chunks;

@@ -19,8 +19,7 @@ class Sampler {
       : problem_(problem),
         source_(ready.empty() ? A : dense_operand(ready)),
         sketch_(ready),
-        is_rough_(sizeof(Real<Scalar>) == sizeof(float) && A.dense &&
-                  share >= problem.tuning().rough_samples) {
+        is_rough_(is_single<Scalar> && A.dense && share >= problem.tuning().rough_samples) {
     // A rough product takes no longer than a sparse pass.
     if (is_rough_ && problem.options.sketch == Sketch::automatic) return;
     if (!ready.empty() || !A.dense || !is_sparse(problem, A.dense->stored, count)) return;

@@ -55,7 +55,8 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
     };
     if (route == Route::qb) qb(ctx, distribution(side), X, rank(k + w), options);
     if (route == Route::in_place) qb_in_place(ctx, distribution(side), X, rank(k + w), options);
-    const int passes = side == Side::rows ? 2 * levels : 0;
+    const bool has_tree = side == Side::rows && ctx.backend().tuning().sharded_gram_width > w;
+    const int passes = has_tree ? 2 * levels : 0;
     EXPECT_EQ(second.collectives, collectives + 1);
     EXPECT_EQ(second.collective_words, words + 1);
     EXPECT_EQ(second.synchronizes, collectives + passes + 2);
@@ -63,6 +64,12 @@ TEST_F(Costs, ABlockSendsWhatTheModelSays) {
       EXPECT_EQ(second.sent_words, passes / 2 * (w * w + 1));
     }
   };
+  expect(Route::qb, Side::rows, 9, k * w + 6 * w * w + 34 * w + 1);
+  expect(Route::in_place, Side::rows, 8, 6 * w * w + w * n + 2 * w + 1);
+
+  detail::Tuning householder;
+  householder.sharded_gram_width = detail::Tuning::never;
+  ctx.backend().set_tuning(householder);
   expect(Route::qb, Side::rows, 5, k * w + 3 * w * w + 32 * w + w);
   expect(Route::in_place, Side::rows, 4, 3 * w * w + w * n + w);
   expect(Route::qb, Side::columns, 4, m * w + (m - k) * w + w * w + w);

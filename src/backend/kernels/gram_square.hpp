@@ -76,7 +76,7 @@ void factor_gram_square(const Exec& exec, Scratch& scratch, ConstRef<Wide<Scalar
                         GramSquare<Scalar> square, Ref<Scalar> above) {
   using T = Wide<Scalar>;
   // A smaller pivot counts as zero. The squares of larger ones are normal numbers.
-  constexpr double tiny = sizeof(Real<Scalar>) == sizeof(float) ? 0x1p-120 : 0x1p-900;
+  constexpr double tiny = is_single<Scalar> ? 0x1p-120 : 0x1p-900;
   const Index n = G.cols();
   const Scratch::Frame frame(scratch);
   const CholeskyAndLu<T> work{scratch.take<T>(n, n).data(), scratch.take<T>(n, n).data(), n};

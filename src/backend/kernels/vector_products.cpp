@@ -14,7 +14,8 @@ struct Tiles {
   using Vector = typename tpl::VectorOf<T, bytes>::type;
   static constexpr int lanes = bytes / sizeof(T);
   static constexpr int parts = complex ? 2 : 1;
-  static constexpr int tall = bytes == 64 ? 4 : 2;  // AVX-512 has twice the registers.
+  static constexpr int tall = bytes == 64 ? 4 : 2;    // AVX-512 has twice the registers.
+  static constexpr int dot_rows = std::max(tall, 3);  // Dots need no register for a factor.
   static constexpr int wide = 4 / parts;
 
   RANGEHOLDER_ALWAYS_INLINE static void load(Vector& v, const T* from) {
@@ -134,7 +135,7 @@ struct Tiles {
   RANGEHOLDER_ALWAYS_INLINE static void dots(Index rows, Columns<const T> A, Columns<const T> B,
                                              Index j, double* sums) {
     const Index j_end = B.count - (B.count - j) % nb;
-    dots_of_width<tall, nb>(rows, A, 0, B, j, j_end, sums);
+    dots_of_width<dot_rows, nb>(rows, A, 0, B, j, j_end, sums);
     if constexpr (nb > 1) {
       if (j_end < B.count) dots<nb - 1>(rows, A, B, j_end, sums);
     }
@@ -154,7 +155,7 @@ struct Tiles {
       }
     }
     if constexpr (na > 1) {
-      if (i_end < A.count) dots_of_width<na / 2, nb>(rows, A, i_end, B, j, j_end, sums);
+      if (i_end < A.count) dots_of_width<(na + 1) / 2, nb>(rows, A, i_end, B, j, j_end, sums);
     }
   }
 
