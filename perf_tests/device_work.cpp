@@ -14,12 +14,12 @@ namespace rangeholder::bench {
 namespace {
 
 template <class T>
-using Table = Kokkos::View<T**, Kokkos::LayoutRight>;
+using ByRows = Kokkos::View<T**, Kokkos::LayoutRight>;
 
 /// Singular values i^-power, and a mean of `offset` times a typical entry.
 template <class T>
-Table<T> table(Session& session, Index m, Index n, double power, double offset) {
-  const Table<T> X("X", m, n);
+ByRows<T> table(Session& session, Index m, Index n, double power, double offset) {
+  const ByRows<T> X("X", m, n);
   Kokkos::deep_copy(X, static_cast<T>(offset / std::sqrt(m * n)));
   session.backend().kernels<T>().add(1, ref(with_power_law<T>(session, m, n, power)), ref(X));
   return X;
@@ -27,7 +27,7 @@ Table<T> table(Session& session, Index m, Index n, double power, double offset) 
 
 /// The means, the Gram matrix less their share, the vendor's syevd, and the scores.
 template <class T>
-double time_syevd(Session& session, const Table<T>& X, bool center, Index rank) {
+double time_syevd(Session& session, const ByRows<T>& X, bool center, Index rank) {
   detail::Backend& backend = session.backend();
   const detail::Backend::Allowing sums(backend, detail::Products::plain);
   const auto A = ref(X);
@@ -51,7 +51,7 @@ template <class T>
 void add_table(Session& session, const std::string& name, Index m, Index n, double power,
                bool center, Target target) {
   register_timed(session, "work/" + name, 3, [=, &session](benchmark::State& state) {
-    const Table<T>& X = session.input(
+    const ByRows<T>& X = session.input(
         "work " + name, [&] { return table<T>(session, m, n, power, center ? 10 : 0); });
     Context<>& ctx = session.ctx();
     const auto ours = [&] {

@@ -32,7 +32,7 @@ class Scaling {
     int processes = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &process_);
     MPI_Comm_size(MPI_COMM_WORLD, &processes);
-    whole_ = geometric<double>(session_, m, n, 3 * k, std::pow(tolerance, 1.0 / k));
+    whole_ = of_best_rank<double>(session_, m, n, k, tolerance);
     const Kokkos::pair<Index, Index> own(m * process_ / processes, m * (process_ + 1) / processes);
     shard_ = Matrix<double>("shard", own.second - own.first, n);
     Kokkos::deep_copy(shard_, Kokkos::subview(whole_, own, Kokkos::ALL));

@@ -65,6 +65,14 @@ TYPED_TEST(GramPanel, ItFactorsIndependentColumnsAtAnyScale) {
   }
 }
 
+// On a GPU, a race within the team would show here.
+TYPED_TEST(GramPanel, ItGivesTheSameBitsEveryTime) {
+  const Dense Y = this->random.gaussian(520, 2 * detail::compiled::team_side);
+  const Dense first = this->factor(Y, 1e-3).R;
+  ASSERT_EQ(first.cols, Y.cols);
+  for (int repeat = 0; repeat < 2; ++repeat) EXPECT_EQ(this->factor(Y, 1e-3).R, first);
+}
+
 TYPED_TEST(GramPanel, ItStopsAtTheFirstDependentColumn) {
   const Dense Y = this->rounded(this->random.of_rank(300, 40, 7));
   const auto f = this->factor(Y, 1e-3);
@@ -110,8 +118,7 @@ TYPED_TEST(GramPanel, HouseholdersPanelsKeepQOrthonormalOnEqualRowsToo) {
 }
 
 TYPED_TEST(GramPanel, TheRankStaysNearTheBest) {
-  const auto tolerances = this->single ? std::array{1e-2, 1e-4} : std::array{1e-6, 1e-13};
-  for (const double tolerance : tolerances) {
+  for (const double tolerance : {this->single ? 1e-2 : 1e-6, this->single ? 1e-4 : 1e-13}) {
     for (const Index k : {40, 150}) {
       const Dense A = this->random.with_spectrum(800, 700, 2 * k, [&](Index i) {
         return std::pow(tolerance, static_cast<double>(i) / static_cast<double>(k));

@@ -81,6 +81,7 @@ TEST_F(ImitatedGpu, AnInaccurateFastSvdIsDoneAgainAndAnAccurateOneIsNot) {
   };
   EXPECT_EQ(attempts(random.gaussian(700, 400)), 1);
   EXPECT_EQ(attempts(random.of_rank(80, 40, 5)), 2);
+  EXPECT_EQ(attempts(random.gaussian(80, 7)), 2);
 }
 
 TEST_F(ImitatedGpu, AVendorsFailureThrowsAtTheNextWaitAndOnlyThen) {

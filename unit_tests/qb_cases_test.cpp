@@ -290,6 +290,13 @@ TYPED_TEST(QbCases, TinyAndEmptyShapes) {
   }
 }
 
+TYPED_TEST(QbCases, AFirstSketchIsNotAskedForMoreSamplesThanItHolds) {
+  const Outcome o =
+      this->run(Finder::sampling, this->random.of_rank(150, 3000, 80), relative(1e-2));
+  EXPECT_TRUE(good(o));
+  EXPECT_LE(o.rank(), 85);
+}
+
 TYPED_TEST(QbCases, ASparseSketchFindsAFewLargeColumnsThatComeLast) {
   Dense A = 1e-5 * this->random.gaussian(150, 1200);
   const Dense large = this->random.gaussian(150, 20);

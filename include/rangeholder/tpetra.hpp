@@ -116,34 +116,34 @@ struct Products {
 
   template <class Ctx, class Block>
   void apply(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    product(Teuchos::NO_TRANS, X, vectors_for(X, A.getDomainMap(), of_domain), Y,
-            vectors_for(Y, A.getRangeMap(), of_range));
+    fit(of_domain, A.getDomainMap(), X);
+    fit(of_range, A.getRangeMap(), Y);
+    product(Teuchos::NO_TRANS, X, *of_domain, Y, of_range);
   }
 
   template <class Ctx, class Block>
   void apply_adjoint(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    product(Teuchos::CONJ_TRANS, X, vectors_for(X, A.getRangeMap(), of_range), Y,
-            vectors_for(Y, A.getDomainMap(), of_domain));
+    fit(of_range, A.getRangeMap(), X);
+    fit(of_domain, A.getDomainMap(), Y);
+    product(Teuchos::CONJ_TRANS, X, *of_range, Y, of_domain);
   }
 
-  /// A MultiVector over the block, or else one of its width that Tpetra owns, which is kept for the
-  /// next product.
+  /// Makes `kept` a MultiVector over the block, or else one of its width that Tpetra owns.
   template <class Block>
-  static Vectors& vectors_for(const Block& X, const MapOf<Vectors>& map,
-                              Teuchos::RCP<Vectors>& kept) {
+  static void fit(Teuchos::RCP<Vectors>& kept, const MapOf<Vectors>& map, const Block& X) {
     if constexpr (shares) {
       kept = multi_vector<Vectors>(map, X);
     } else if (kept.is_null() || kept->getNumVectors() != X.extent(1)) {
       kept = Teuchos::rcp(new Vectors(map, X.extent(1), /*zeroOut=*/false));
     }
-    return *kept;
   }
 
   template <class Block>
   void product(Teuchos::ETransp mode, const Block& X, Vectors& in, const Block& Y,
-               Vectors& out) const {
+               const Teuchos::RCP<Vectors>& kept) const {
     if constexpr (!shares) copy_into(in, X);
-    out.putScalar(0);  // Not every operator ignores what Y held.
+    Vectors out = *kept;  // A may give this shallow copy other storage, which we must not keep.
+    out.putScalar(0);     // Not every operator ignores what Y held.
     A.apply(in, out, mode);
     Kokkos::deep_copy(Y, local_rows(out));  // It moves nothing if `out` is still over Y.
   }

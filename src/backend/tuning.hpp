@@ -178,7 +178,7 @@ inline Tuning gpu_tuning() {
   tuning.krylov_block = 32;
   tuning.narrow_cost = 2.7;  // A product of 32 columns takes as long as a pass over A.
 
-  tuning.widest_block = 256;
+  tuning.widest_block = 128;  // One team factors a Gram panel, in a time that grows as its cube.
   tuning.first_block = 64;
   tuning.narrowest_block = 32;
   // geqrf of fewer columns takes no longer than a Gram panel's launches.

@@ -48,14 +48,24 @@ Problem<Scalar> whole_problem(Backend& backend, const char* call, const Request<
   return {backend, options, call, A, {}, goal, rounding, {options.seed + generation * seed_stride}};
 }
 
+/// Whether BLAS cannot take a dense A as it is. A copy is no longer centred, which steers the
+/// methods, so then every process copies its shard if any must.
+template <class Scalar>
+bool needs_a_copy(const Problem<Scalar>& problem) {
+  if (!problem.A.dense) return false;
+  const bool usable = has_blas_layout(problem.A.dense->stored);
+  return !(problem.A.dense->centered() ? everywhere(problem.backend, usable) : usable);
+}
+
 }  // namespace
 
 template <class Scalar>
 Prepared<Scalar>::Prepared(Backend& backend, const char* call, const Request<Scalar>& request,
                            Task task, Index known_rank, std::uint64_t generation)
     : problem_(whole_problem(backend, call, request, known_rank, generation, shared_options_)),
+      needs_a_copy_(needs_a_copy(problem_)),
       plan_(Methods<Scalar>::choose(problem_, task)),
-      memory_(problem_, plan_, problem_.A.dense && !has_blas_layout(problem_.A.dense->stored)) {
+      memory_(problem_, plan_, needs_a_copy_) {
   memory_.fit(problem_.goal, plan_);
   if (problem_.A.dense) {
     take_norm(*problem_.A.dense);
@@ -144,7 +154,7 @@ void Prepared<Scalar>::bring_to_safe_scale(Ref<Scalar> overwritable) {
     return;
   }
   const bool in_place = plan_.task == Task::qb_in_place;
-  const bool usable = has_blas_layout(A.dense->stored);
+  const bool usable = !needs_a_copy_;
   if (usable && shift_ == 0 && !in_place) return;
   plan_.writable = usable && in_place ? overwritable.over(A.rows, A.cols)
                                       : take_copy(problem_.backend, *A.dense);

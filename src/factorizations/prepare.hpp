@@ -63,6 +63,7 @@ class Prepared : Immovable {
 
   std::optional<Options> shared_options_;
   Problem<Scalar> problem_;
+  bool needs_a_copy_;
   Plan<Scalar> plan_;
   MemoryModel<Scalar> memory_;
   std::optional<Backend::Allowing> short_runs_;

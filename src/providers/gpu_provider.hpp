@@ -101,9 +101,15 @@ class GpuProvider final : public DenseProvider<Scalar> {
     const auto copy = take_copy(backend_, M);
     bool finished = false;
     polished_svd(exec_, backend_, copy, U, S, Vh, [&] {
+      bool refused = false;
       finished = succeeds([&](const tpl::FindRoom& room) {
-        library_->gesvdp(arguments(copy, U, S, Vh), &perturbation_, room);
-      });
+                   try {
+                     library_->gesvdp(arguments(copy, U, S, Vh), &perturbation_, room);
+                   } catch (const ProviderError&) {
+                     refused = true;  // If the device is lost, the next call throws too.
+                   }
+                 }) &&
+                 !refused;
       backend_.template kernels<Scalar>().conjugate(Vh.transposed(), copy);
       backend_.template kernels<Scalar>().copy(copy, Vh);
     });
@@ -139,9 +145,9 @@ class GpuProvider final : public DenseProvider<Scalar> {
   /// It waits for the status.
   template <class Routine>
   bool succeeds(const Routine& routine) {
-    int info = 0;
+    int info = -1;
     solve(routine, [&](const tpl::Workspace& work) {
-      backend_.queue().download(work.info, &info, sizeof info);
+      if (work.info != nullptr) backend_.queue().download(work.info, &info, sizeof info);
     });
     return info == 0;
   }

@@ -50,6 +50,7 @@ class GramPanels {
   /// The same on the second queue, beside work that does not touch the staged columns.
   void factor_beside(const std::function<void()>& work, Index width, double least) {
     Backend& side = backend_.side();
+    const Backend::Allowing same(side, backend_.products());
     enqueue([&](Ref<double> kept) {
       side.queue().follow(backend_.queue());
       work();

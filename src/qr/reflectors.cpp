@@ -12,9 +12,16 @@ namespace {
 template <class Scalar>
 void reflect(Backend& backend, ConstRef<Scalar> V, MultiplicandOf<Scalar> T, Ref<Scalar> C) {
   if (C.empty()) return;
-  const Scratch::Frame frame(backend.scratch());
-  const auto W = take_product(backend, adjoint(V), C);
-  subtract_product(backend, V, take_product(backend, T, W), C);
+  // However many reflectors V has, W takes about the room that it would for the widest block.
+  const Index widest = backend.tuning().widest_block;
+  const Index slice =
+      V.cols() <= widest ? C.cols() : std::max(C.cols() * widest / V.cols(), widest);
+  for (Index j = 0; j < C.cols(); j += slice) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto part = C.col_range(j, std::min(j + slice, C.cols()));
+    const auto W = take_product(backend, adjoint(V), part);
+    subtract_product(backend, V, take_product(backend, T, W), part);
+  }
 }
 
 /// The same for a C that holds the identity's columns from `first`, so that V^H C is part of V^H.

@@ -148,7 +148,8 @@ class Deflating final : public Finder<Scalar> {
     const Index k = curve_.size();
     const Index rank = basis_.size();
     const auto trailing = X_.row_range(k, X_.rows());
-    const auto Y = stage_block(problem_, basis_, std::min(next_width(), goal_.most_rank - rank));
+    const auto Y = stage_block(problem_, basis_, std::min(next_width(), goal_.most_rank - rank),
+                               problem_.options.block_size);
     const auto sample = Y.row_range(k, Y.rows());
     if (own_columns_) {
       problem_.kernels().copy(trailing.col_range(rank, rank + Y.cols()), sample);

@@ -30,7 +30,8 @@ class Direct final : public Finder<Scalar> {
     const Index step = block_size > 0 ? block_size : problem_.tuning().widest_block;
     rank_ = std::clamp(rank_, goal_.least_rank, goal_.most_rank);
     while (stop_ == Stop::none && basis_.size() < rank_) {
-      const auto Y = stage_block(problem_, basis_, std::min(step, rank_ - basis_.size()));
+      const auto Y =
+          stage_block(problem_, basis_, std::min(step, rank_ - basis_.size()), block_size);
       const auto W = vectors_.col_range(basis_.size(), basis_.size() + Y.cols());
       tall_.is_a ? problem_.apply(problem_.A, W, Y) : problem_.kernels().copy(W, Y);
       basis_.apply_adjoint(problem_.backend, Y);

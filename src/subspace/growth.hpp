@@ -6,6 +6,7 @@
 #include "dense/panel_qr.hpp"
 #include "qr/gram_panels.hpp"
 #include "residual/probe.hpp"
+#include "subspace/first_pass.hpp"
 #include "subspace/sampler.hpp"
 
 namespace rangeholder::detail {
@@ -14,9 +15,10 @@ namespace rangeholder::detail {
 /// faster. Our own fill the room that a panel has left,
 /// unless that is very little.
 template <class Scalar>
-Ref<Scalar> stage_block(const Problem<Scalar>& problem, Reflectors<Scalar>& basis, Index width) {
+Ref<Scalar> stage_block(const Problem<Scalar>& problem, Reflectors<Scalar>& basis, Index width,
+                        Index block_size) {
   const Tuning& t = problem.tuning();
-  if (problem.options.block_size == 0) {
+  if (block_size == 0) {
     return basis.stage(problem.backend,
                        basis.room() >= t.narrowest_block ? std::min(width, basis.room()) : width);
   }
@@ -102,6 +104,12 @@ class Growth {
     estimate_.catch_up(basis_, [&] { panels_.settle(); });
   }
 
+  /// Grows the basis to the cap in the widest blocks, where nobody watches the steps.
+  void fill() {
+    block_size_ = 0;
+    while (basis_.size() < cap_) add_block(cap_, 0);
+  }
+
   /// Tells the user of the progress.
   Stop report() const { return problem_.report(basis_.size(), error()); }
 
@@ -111,19 +119,21 @@ class Growth {
   double error() const { return std::sqrt(estimate_.curve().rest()); }
 
   /// How many columns are worth holding before they are needed.
-  Index spare_room() const { return problem_.tuning().spare_entries / problem_.rows(); }
+  Index spare_room() const { return problem_.tuning().spare_entries / problem_.long_side().size; }
 
   /// Sketches double, so that neither passes over A nor mixing dominate. Their sizes do not depend
   /// on the probe.
   void take_sketch(Index k) {
     const Tuning& t = problem_.tuning();
     const Index wanted = fills_cap() ? cap_ : t.first_sketch + k;
-    const Index count = std::min({wanted, t.largest_sketch, cap_ - k});
+    const auto ready = k == 0 ? first_sketch_ : ConstRef<Scalar>();
+    const Index most =
+        ready.empty() ? t.largest_sketch : first_sketch_count(problem_, problem_.goal.most_rank);
+    const Index count = std::min({wanted, most, cap_ - k});
     sketch_end_ = k + count;
     frame_.clear();
     sampler_ = std::make_unique<Sampler<Scalar>>(problem_, problem_.A, k, count,
-                                                 share_to_reach(problem_, aim_, 1),
-                                                 k == 0 ? first_sketch_ : ConstRef<Scalar>());
+                                                 share_to_reach(problem_, aim_, 1), ready);
     if (problem_.A.dense && count <= spare_room()) sampler_->draw_ahead(k, count);
   }
 
@@ -134,7 +144,7 @@ class Growth {
     const Index drawn = problem_.A.dense ? sketch_end_ : 0;
     const Index wanted = fills_cap() ? cap_ : std::max(2 * k + width, drawn);
     const Index end = std::min({wanted, cap_, spare_room()});
-    if (k + width > end) return stage_block(problem_, basis_, width);
+    if (k + width > end) return stage_block(problem_, basis_, width, block_size_);
     if (k > 0 && basis_.room() < width) basis_.widen_last_block(problem_.backend, end);
     return basis_.stage(problem_.backend, width, end - k);
   }
@@ -148,7 +158,7 @@ class Growth {
 
   Index width(Index k, Index wanted) const {
     const Tuning& t = problem_.tuning();
-    if (problem_.options.block_size > 0) return problem_.options.block_size;
+    if (block_size_ > 0) return block_size_;
     if (fills_cap()) return t.widest_block;
     const Index guess = k == 0 ? t.first_block : wanted - k + t.spare_samples;
     return std::min(std::max(guess, t.narrowest_block), widest_block_at(t, k));
@@ -164,6 +174,7 @@ class Growth {
   Scratch::Frame frame_{problem_.scratch()};
   std::unique_ptr<Sampler<Scalar>> sampler_;
   Index sketch_end_ = 0;
+  Index block_size_ = problem_.options.block_size;
 };
 
 /// Makes the basis anew, from the products of A with the `size` columns that fill(first, W) gives.

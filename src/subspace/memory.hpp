@@ -253,12 +253,13 @@ class MemoryModel {
     const double widened = is_single<Scalar> ? std::max(2 * width - slices, 0.0) : 0;
     const double gram =
         (widened + static_cast<double>(size) / 8) * m + (12 + 4 * workers_) * width * width;
-    const Index spare = tuning_.spare_entries / std::max<Index>(problem_.rows(), 1);
+    const Index spare = tuning_.spare_entries / std::max<Index>(problem_.long_side().size, 1);
     const auto ahead = static_cast<double>(task_ == Task::qb_in_place ? 0 : std::min(size, spare));
     const double copies = problem_.A.dense && size > tuning_.first_sketch ? 3 : 2;
-    return rank == 0 ? 0
-                     : (width >= static_cast<double>(least) ? gram : 0) +
-                           ahead * (copies * m + 5 * ahead);
+    return rank == 0
+               ? 0
+               : (width >= static_cast<double>(least) ? gram : 0) +
+                     ahead * (copies * m + static_cast<double>(problem_.A.cols.count) + 5 * ahead);
   }
 
   /// What a GPU's product takes for its partial sums, where one side of its result is `width`.

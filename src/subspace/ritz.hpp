@@ -106,8 +106,7 @@ template <class Scalar>
 void start_subspace(const Problem<Scalar>& problem, Index size, Reflectors<Scalar>& basis) {
   if (size == problem.cols()) return basis_of_all_columns(problem, basis);
   RunningEstimate<Scalar> none(problem);
-  Growth<Scalar> growth(problem, {}, size, 0, none, basis);
-  while (basis.size() < size) growth.add_block(size, 0);
+  Growth<Scalar>(problem, {}, size, 0, none, basis).fill();
 }
 
 }  // namespace rangeholder::detail

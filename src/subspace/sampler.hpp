@@ -32,7 +32,11 @@ class Sampler {
   /// Draws these samples now, in the caller's frame, so that one wide product serves many blocks.
   void draw_ahead(Index first, Index count) {
     const auto Y = problem_.take(source_.rows, count);
-    draw(first, Y);
+    const Scratch::Frame frame(problem_.scratch());
+    const auto G = problem_.take(source_.cols, count);
+    const Backend::Allowing rounding(problem_.backend, products());
+    problem_.kernels().gaussian(problem_.streams.numbered(sample_stream), first, G);
+    problem_.apply(source_, G, Y);
     ahead_ = Y;
     first_ahead_ = first;
   }
@@ -43,8 +47,7 @@ class Sampler {
       const Index j = first - first_ahead_;
       return problem_.kernels().copy(ahead_.col_range(j, j + Y.cols()), Y);
     }
-    const Backend::Allowing rounding(problem_.backend,
-                                     is_rough_ ? Products::rough : problem_.backend.products());
+    const Backend::Allowing rounding(problem_.backend, products());
     if (sketch_.empty() || !problem_.tuning().mix_by_groups)
       return problem_.sample(source_, sample_stream, first, Y);
     // Each group of a sketch's columns touches every column of A, so the groups can take turns.
@@ -81,6 +84,8 @@ class Sampler {
   }
 
  private:
+  Products products() const { return is_rough_ ? Products::rough : problem_.backend.products(); }
+
   const Problem<Scalar>& problem_;
   Operand<Scalar> source_;
   ConstRef<Scalar> sketch_;

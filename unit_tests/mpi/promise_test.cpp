@@ -158,6 +158,23 @@ TYPED_TEST(Sharded, LargeMeansAndFillValuesLoseNoDigits) {
   }
 }
 
+// Only the processes with several rows need to copy such a shard.
+TYPED_TEST(Sharded, ACentredShardMayBeStridedBothWays) {
+  for (const Index n : {30, 120}) {
+    const Dense A = this->rounded(this->random.decay(3000, n) + Dense(3000, n, 0.1));
+    const Dense own = Split::all_on_first(3000).rows_of(A);
+    const auto parent =
+        this->upload(generate(2 * own.rows, n, [&](Index i, Index j) { return own(i / 2, j); }));
+    const Kokkos::View<typename TestFixture::Scalar**, Kokkos::LayoutStride,
+                       typename TestFixture::Memory>
+        X(parent.data(), Kokkos::LayoutStride(own.rows, 2, n, std::max<Index>(2 * own.rows, 2)));
+    const auto a = centered(this->ctx, this->rows, X);
+    const Dense exact = less_means(A, replicated(download(a.mean())));
+    for (const Route route : {Route::qb, Route::svd})
+      EXPECT_TRUE(good(this->run_shard(route, Side::rows, a, exact, relative(0.1))));
+  }
+}
+
 TYPED_TEST(Sharded, AThinMatrixIsFactoredDirectlyAlongItsLongSide) {
   const Dense tall = this->rounded(this->random.decay(3000, 30));
   for (const Side side : both_sides) {

@@ -111,9 +111,11 @@ class ImitatedVendor {
   }
 
   /// With the worst habits, it shifts the values of an ill-conditioned matrix, as cuSOLVER may.
+  /// It also refuses a matrix of 7 rows.
   template <class Scalar, class Real>
   void gesvdp(const tpl::SvdArguments<Scalar, Real>& a, double* /*perturbation*/,
               const tpl::FindRoom& room) const {
+    if (worst_ && a.n == 7) throw ProviderError("an internal error");
     solve(room, [=, worst = worst_] {
       std::vector<Scalar> A = padded_copy(a.n, a.A, a.lda);
       std::vector<Scalar> U(A.size());

@@ -42,8 +42,10 @@ struct CholeskyAndLu {
   KOKKOS_INLINE_FUNCTION T l(const Pivot& p, Index i, Index j) const { return a(i, j) * p.inverse; }
 
   KOKKOS_INLINE_FUNCTION void eliminate(const Pivot& p, Index j, Index i, Index c) const {
-    g(i, c) -= g(i, j) * (g(j, c) * p.inverse_square);
-    a(i, c) -= l(p, i, j) * u(p, j, c);
+    const T next_g = g(i, c) - g(i, j) * (g(j, c) * p.inverse_square);
+    const T next_a = a(i, c) - l(p, i, j) * u(p, j, c);  // All the loads are under way at once.
+    g(i, c) = next_g;
+    a(i, c) = next_a;
   }
 
   T* gram;

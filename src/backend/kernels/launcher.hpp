@@ -90,7 +90,9 @@ struct TeamOfOne {
 /// Every launch on a device passes through here. The tests specialise it, to imitate a device.
 template <class Exec>
 struct Launcher {
-  using Policy = Kokkos::TeamPolicy<Exec>;
+  // Without the hint, a large functor goes through constant memory, for which the host waits.
+  using Policy =
+      Kokkos::TeamPolicy<Exec, Kokkos::Experimental::WorkItemProperty::HintLightWeight_t>;
   using Team = KokkosTeam<typename Policy::member_type>;
 
   template <class Body>
