@@ -59,7 +59,7 @@ class Context {
   /// The provider of dense linear algebra and the library behind it, for logs.
   std::string description() const;
 
-  /// Bytes of scratch memory now held.
+  /// Bytes of scratch memory now held. On a GPU, that includes the memory of some ended results.
   std::size_t scratch_bytes() const;
 
   /// Waits for the instance and frees the scratch memory. Later calls allocate it again.

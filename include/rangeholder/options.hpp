@@ -38,7 +38,7 @@ struct Options {
   /// Products with A^H and A that sharpen the basis and lower the rank. If it is unset, the range
   /// finders take none, and `svd` chooses from the decay seen.
   std::optional<int> power_iterations;
-  /// Columns added in each step; 0 chooses them from the decay seen.
+  /// The most columns added in each step; 0 chooses them from the decay seen.
   Index block_size = 0;
   /// One seed gives the same bits on one provider and thread count.
   std::uint64_t seed = 0;

@@ -92,7 +92,8 @@ TYPED_TEST(Sharded, TheSamplesAreThoseOfOneProcess) {
     for (const Side side : both_sides) {
       const Split split = Split::even(side == Side::rows ? A.rows : A.cols);
       const Outcome o = this->run_split(Route::qb, side, Form::dense, split, A, rank(20), options);
-      EXPECT_TRUE(close(o.Q, alone, 100 * this->eps));
+      // The two kinds of panel give complex columns different phases.
+      EXPECT_TRUE(close(o.Q * upper(adjoint(o.Q) * alone), alone, 100 * this->eps));
     }
   }
 }
