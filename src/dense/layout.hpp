@@ -4,6 +4,7 @@
 #include <rangeholder/detail/matrix_ref.hpp>
 
 #include "backend/backend.hpp"
+#include "tpl/system.hpp"
 
 namespace rangeholder::detail {
 
@@ -68,6 +69,14 @@ Ref<Work> in_precision([[maybe_unused]] Backend& backend, Ref<Scalar> X) {
   } else {
     return take_wide(backend, X);
   }
+}
+
+/// Returns X, a compact matrix that has just been allocated for the user, ready to be written fast.
+template <class Scalar>
+Ref<Scalar> as_fresh_result(Backend& backend, Ref<Scalar> X) {
+  if (backend.queue().on_host() && is_compact(X))
+    tpl::prefer_huge_pages(X.data(), X.rows() * X.cols() * sizeof(Scalar));
+  return X;
 }
 
 /// to = A.

@@ -77,7 +77,9 @@ class QbFactors {
   }
 
  private:
-  Ref<Scalar> make_b(Index rank) const { return call_.make_b(rank).over(rank, problem_.A.cols); }
+  Ref<Scalar> make_b(Index rank) const {
+    return as_fresh_result(problem_.backend, call_.make_b(rank)).over(rank, problem_.A.cols);
+  }
 
   /// Makes a basis of the columns that `fill` gives, apart from the finder's, and room for its B.
   Reflectors<Scalar>& make_own_basis(Index rank, const typename Reflectors<Scalar>::Fill& fill) {

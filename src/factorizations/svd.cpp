@@ -141,7 +141,8 @@ class SvdFactors {
 
   void make_storage(Index rank) {
     const SvdStorage<Scalar> own = call_.make_storage(rank);
-    out_ = {own.U.over(problem_.A.rows, rank), own.S, own.V.over(problem_.A.cols, rank)};
+    out_ = {as_fresh_result(problem_.backend, own.U).over(problem_.A.rows, rank), own.S,
+            as_fresh_result(problem_.backend, own.V).over(problem_.A.cols, rank)};
   }
 
   void upload_values(int shift) const {
