@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "matrices.hpp"
+#include "panel_times.hpp"
 #include "unit_tests/mpi/traffic.hpp"
 
 namespace rangeholder::bench {
@@ -72,6 +73,22 @@ class Scaling {
     return error <= tolerance;
   }
 
+  void compare_panels() {
+    detail::collectively(session_.backend(), rows_.processes(), [&] {
+      constexpr Index own_rows = 8192;
+      const detail::Axis rows = rows_.processes() != nullptr ? rows_.processes()->shard(own_rows)
+                                                             : detail::Axis(own_rows);
+      for (const Index width : panel_widths) {
+        const double in_double = gram_over_householder<double>(session_, rows, width);
+        const double in_float = gram_over_householder<float>(session_, rows, width);
+        if (process_ == 0) {
+          std::printf("Gram panel over TSQR at width %3ld: double %.2f, float %.2f\n",
+                      static_cast<long>(width), in_double, in_float);
+        }
+      }
+    });
+  }
+
   Context<>& ctx() { return session_.ctx(); }
 
   static constexpr double tolerance = 1e-6;
@@ -106,6 +123,7 @@ class Scaling {
 
 bool run() {
   Scaling scaling;
+  scaling.compare_panels();
   Context<>& ctx = scaling.ctx();
   const Target target = relative(Scaling::tolerance);
   using A = const Matrix<double>&;

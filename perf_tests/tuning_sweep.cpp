@@ -6,6 +6,7 @@
 
 #include "matrices.hpp"
 #include "on_host.hpp"
+#include "panel_times.hpp"
 #include "phase_times.hpp"
 
 namespace rangeholder::bench {
@@ -122,9 +123,26 @@ void add_scaling(Session& session, const std::string& name, Factor factor, Targe
   });
 }
 
+template <class Scalar>
+void add_panels(Session& session, const std::string& name) {
+  register_timed(session, "tuning/panels/" + name, 1, [&session](benchmark::State& state) {
+    constexpr Index rows = 16384;
+    while (state.KeepRunning()) {
+      state.SetIterationTime(session.seconds([&] {
+        for (const Index width : panel_widths)
+          state.counters["gram_" + std::to_string(width)] =
+              gram_over_householder<Scalar>(session, rows, width);
+      }));
+    }
+  });
+}
+
 }  // namespace
 
 void register_tuning_sweep(Session& session) {
+  add_panels<double>(session, "double");
+  add_panels<float>(session, "float");
+
   const auto geometric_case = [&](Index m, Index n, Index k, double tolerance) {
     return [=, &session] { return of_best_rank<double>(session, m, n, k, tolerance); };
   };
