@@ -31,7 +31,9 @@ TYPED_TEST(Tools, AWarmCallAllocatesOnlyItsResults) {
       // V and T with part of a block to spare, and B.
       const Index entries = (600 + 128) * (r + 64) + (finder != Finder::in_place ? 500 * r : 0);
       EXPECT_LE(events.allocated_bytes, entries * sizeof(typename TestFixture::Scalar));
-      EXPECT_GE(events.allocated_bytes, 600 * r * sizeof(typename TestFixture::Scalar));
+      // A GPU's reflectors take the memory of the first call's.
+      const Index least = this->ctx.backend().queue().on_host() ? 600 * r : 0;
+      EXPECT_GE(events.allocated_bytes, least * sizeof(typename TestFixture::Scalar));
     }
   }
 }
