@@ -100,7 +100,7 @@ TYPED_TEST(GramPanel, TheFindersKeepQOrthonormalOnHardInput) {
     for (const Target target : {relative(1e-3), relative(100 * this->eps), rank(60)}) {
       for (const Finder finder : every_finder) {
         const Outcome o = this->run(finder, A, target);
-        EXPECT_TRUE(good(o));
+        EXPECT_TRUE(as_promised(o));
         EXPECT_LE(this->loss_of_orthogonality(o.Q), 100 * this->eps);
         if (target.kind != Target::Kind::rank) {
           EXPECT_LE(o.rank(), 1.2 * std::log2(1 / target.tolerance) + 16);

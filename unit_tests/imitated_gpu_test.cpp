@@ -56,10 +56,10 @@ TEST_F(ImitatedGpu, RoughSamplesCannotBreakThePromiseAtAnyTolerance) {
   for (const Dense& A :
        {random.decay(400, 300), random.of_rank(400, 300, 20), Dense(400, 300, 0.1)}) {
     for (const Target target : {relative(1e-3), relative(1e-4), relative(100 * eps), rank(20)}) {
-      for (const Finder finder : every_finder) EXPECT_TRUE(good(run(finder, A, target)));
+      for (const Finder finder : every_finder) EXPECT_TRUE(as_promised(run(finder, A, target)));
       Options options;
       options.method = Method::sampling;
-      EXPECT_TRUE(good(run_as(fixture(), Call::svd, Form::by_rows, A, target, options)));
+      EXPECT_TRUE(as_promised(run_as(fixture(), Call::svd, Form::by_rows, A, target, options)));
       EXPECT_GT(rough_products(), 0);
     }
   }

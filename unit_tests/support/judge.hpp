@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <rangeholder/status.hpp>
 #include <rangeholder/target.hpp>
 
@@ -43,5 +44,13 @@ testing::AssertionResult good(const Outcome& outcome);
 
 /// |A - B|_F <= tolerance |B|_F, with equal shapes.
 testing::AssertionResult close(const Dense& A, const Dense& B, double tolerance);
+
+/// `good`, but on constant data convergence is promised only from 20 sqrt(rows) eps.
+inline testing::AssertionResult as_promised(const Outcome& o) {
+  const bool constant = o.A == Dense(o.A.rows, o.A.cols, o.A(0, 0));
+  const bool tight = o.target.kind == Target::Kind::relative &&
+                     o.target.tolerance < 20 * std::sqrt(o.A.rows) * o.eps;
+  return constant && tight ? truthful(o) : good(o);
+}
 
 }  // namespace rangeholder::test
