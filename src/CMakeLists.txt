@@ -26,6 +26,7 @@ add_library(rangeholder
   factorizations/prepare.cpp
   factorizations/qb.cpp
   factorizations/qb_members.cpp
+  factorizations/streaming.cpp
   factorizations/svd.cpp
   operators/centering.cpp
   operators/operand.cpp

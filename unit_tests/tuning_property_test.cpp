@@ -30,7 +30,8 @@ constexpr std::array tuned_counts{
     &Tuning::gain_divisor, &Tuning::widening_divisor, &Tuning::worker_rows,
     &Tuning::narrow_product, &Tuning::gram_width, &Tuning::sharded_gram_width,
     &Tuning::sharded_float_gram_width, &Tuning::reflector_block, &Tuning::lanczos_block,
-    &Tuning::rows_for_a_mean,
+    &Tuning::rows_for_a_mean, &Tuning::stream_divisor, &Tuning::sampled_rows,
+    &Tuning::pivot_candidates,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
     &Tuning::krylov_block,
     &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor,
@@ -52,7 +53,9 @@ constexpr std::array tuned_factors{
     &Tuning::flattest, &Tuning::krylov_depth, &Tuning::gram_calls, &Tuning::sunk_eigh, &Tuning::newest_share, &Tuning::tolerance_for_sampling,
     &Tuning::share_on_hope, &Tuning::step_cost, &Tuning::gram_loss, &Tuning::gram_least,
     &Tuning::gram_least_eps, &Tuning::gram_most, &Tuning::gram_least_for_lanczos,
-    &Tuning::rough_samples};
+    &Tuning::rough_samples, &Tuning::stream_share, &Tuning::stream_least, &Tuning::stream_most,
+    &Tuning::stream_gap, &Tuning::stream_absolute, &Tuning::sampled_excess, &Tuning::pivot_share,
+    &Tuning::pivot_sketch};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

@@ -14,6 +14,7 @@
 #include <rangeholder/qb.hpp>
 #include <rangeholder/sparse.hpp>
 #include <rangeholder/status.hpp>
+#include <rangeholder/streaming_svd.hpp>
 #include <rangeholder/svd.hpp>
 #include <rangeholder/target.hpp>
 #include <rangeholder/types.hpp>

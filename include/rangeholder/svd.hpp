@@ -15,6 +15,10 @@ struct SvdStorage {
   Ref<Scalar> V;
 };
 
+/// Returns this process's storage for a result, replacing any earlier storage.
+template <class Scalar>
+using MakeSvdStorage = std::function<SvdStorage<Scalar>(Index u_rows, Index v_rows, Index rank)>;
+
 struct SvdSummary : Summary {
   Index rows;
   Index cols;
@@ -26,8 +30,7 @@ struct SvdSummary : Summary {
 template <class Scalar>
 struct SvdCall {
   Request<Scalar> request;
-  /// Returns the storage for a result of a given rank, replacing any earlier storage.
-  std::function<SvdStorage<Scalar>(Index rank)> make_storage;
+  MakeSvdStorage<Scalar> make_storage;
 
   /// Defined in src/factorizations/svd.cpp.
   SvdSummary run(Backend& backend) const;
@@ -116,28 +119,38 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
   detail::SvdSummary summary_;
 };
 
+namespace detail {
+
+/// Returns the Svd that run(make_storage) writes. `run` returns its summary.
+template <class Scalar, class Exec, class Run>
+Svd<Scalar, Exec> make_svd(Context<Exec>& ctx, const Run& run) {
+  Matrix<Scalar, Exec> U;
+  typename Svd<Scalar, Exec>::Values S;
+  Matrix<Scalar, Exec> V;
+  const auto make_storage = [&](Index u_rows, Index v_rows, Index r) {
+    U = V = {};  // Free any earlier attempt first, so that the two are never held together.
+    U = allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", u_rows, r);
+    S = allocate_vector<Real<Scalar>>(ctx.exec(), "rangeholder::svd::s", r);
+    V = allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", v_rows, r);
+    return SvdStorage<Scalar>{output<Scalar, Exec>(U), output<Real<Scalar>, Exec>(S),
+                              output<Scalar, Exec>(V)};
+  };
+  SvdSummary summary = run(MakeSvdStorage<Scalar>(std::cref(make_storage)));
+  return {std::move(U), std::move(S), std::move(V), std::move(summary)};
+}
+
+}  // namespace detail
+
 /// `svd` of a matrix of which `a` is this process's shard.
 template <class Exec, class A>
 auto svd(Context<Exec>& ctx, const Distribution& distribution, const A& a, const Target& target,
          const Options& options = {}) {
   using Scalar = detail::Entry<A>;
-  using Real = detail::Real<Scalar>;
-  const auto matrix = detail::operand(ctx, distribution.processes(), a);
-  Matrix<Scalar, Exec> U;
-  typename Svd<Scalar, Exec>::Values S;
-  Matrix<Scalar, Exec> V;
-  const auto make_storage = [&](Index r) {
-    U = V = {};  // Free any earlier attempt first, so that the two are never held together.
-    U = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::u", matrix.rows.size, r);
-    S = detail::allocate_vector<Real>(ctx.exec(), "rangeholder::svd::s", r);
-    V = detail::allocate<Scalar>(ctx.exec(), "rangeholder::svd::v", matrix.cols.size, r);
-    return detail::SvdStorage<Scalar>{detail::output<Scalar, Exec>(U),
-                                      detail::output<Real, Exec>(S),
-                                      detail::output<Scalar, Exec>(V)};
-  };
-  auto summary = detail::SvdCall<Scalar>{{distribution, matrix, target, options}, make_storage}.run(
-      ctx.backend());
-  return Svd<Scalar, Exec>(std::move(U), std::move(S), std::move(V), std::move(summary));
+  const detail::Request<Scalar> request{
+      distribution, detail::operand(ctx, distribution.processes(), a), target, options};
+  return detail::make_svd<Scalar>(ctx, [&](const auto& make_storage) {
+    return detail::SvdCall<Scalar>{request, make_storage}.run(ctx.backend());
+  });
 }
 
 /// Returns a truncated Svd of A, a View or an operator, that meets the target at nearly the

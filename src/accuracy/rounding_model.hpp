@@ -178,6 +178,34 @@ inline double qr_rounding(Index rows, double eps) {
   return (32 + std::sqrt(static_cast<double>(rows)) / 8) * eps;
 }
 
+/// A matrix is not Hermitian if its skew part is over this share of its norm. Rounding in a user's
+/// formula for the entries explains far less.
+inline double largest_skew(double eps) { return 4 * std::sqrt(eps); }
+/// An inner product is tested on a Krylov space of this many random starts and steps.
+constexpr Index positivity_starts = 2;
+constexpr Index positivity_steps = 10;
+
+/// What rounding does to a stream. Its steps round independently, so their squares are added.
+struct StreamRounding {
+  Index rows;
+  double eps;
+  /// How many times as much the rounding of a vector weighs in the inner product as in the plain one.
+  double gain = 1;
+  double skew = 0;  ///< How far the inner product is from Hermitian.
+
+  /// A residual under this share of its snapshots is rounding.
+  double noise_level() const { return 8 * eps * gain; }
+  /// How far an eigenvalue of a Gram matrix may be off, as a share of the trace.
+  double gram_slack() const {
+    return usual_slack(std::min(rows, wide_gpu_plain_sum), eps) + (32 + gain * gain) * eps +
+           4 * skew;
+  }
+  /// What a product adds to the error, as a share of the snapshots that it rewrites.
+  double of_product() const { return 3 * eps * gain; }
+  /// The same for adding a correction to the basis, and for the small matrices, which are in double.
+  double of_correction() const { return eps * gain / 2 + 2 * 0x1p-52; }
+};
+
 /// What rounding can do to the factors of one matrix, relative to its Frobenius norm.
 struct Rounding {
   Index rows;

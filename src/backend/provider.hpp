@@ -103,6 +103,8 @@ class DenseProvider : public Interface {
   virtual void eigh(Ref<Scalar> G, Ref<Scalar> V, Ref<Real<Scalar>> L, Ref<Scalar> spare) {
     svd(G, V, L, spare);
   }
+  /// Whether `eigh` also takes a G that has negative eigenvalues.
+  virtual bool has_indefinite_eigh() const { return false; }
 
   /// Overwrites G's upper triangle with the R of G = R^H R. Returns false if G is not positive
   /// definite. Where a provider has no such routine, callers use Householder's QR.

@@ -15,6 +15,9 @@ enum class Memory {
 
 enum class Direction { to_host, from_host };
 
+/// Work on fewer bytes than this is as quick as asking how many are available.
+constexpr double too_little_to_ask = 32 << 20;
+
 /// An execution space instance and its memory space, with their types erased.
 class Queue : public Interface {
  public:

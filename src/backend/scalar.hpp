@@ -23,10 +23,6 @@ constexpr int parts = is_complex<Scalar> ? 2 : 1;
 template <class Scalar>
 constexpr double epsilon = std::numeric_limits<Real<Scalar>>::epsilon();
 
-/// The type in which long sums are kept.
-template <class Scalar>
-using Wide = std::conditional_t<is_complex<Scalar>, Kokkos::complex<double>, double>;
-
 // Kokkos::conj of a real number is complex, and its real functions move between versions.
 template <class Scalar>
 KOKKOS_INLINE_FUNCTION Real<Scalar> real_part(Scalar x) {

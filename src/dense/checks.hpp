@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <rangeholder/errors.hpp>
+#include <rangeholder/target.hpp>
 
 #include "backend/message.hpp"
 #include "dense/norms.hpp"
@@ -31,6 +32,15 @@ template <class Number>
 void check_not_negative(const char* call, const char* name, Number value) {
   if (!(value >= 0)) {
     throw InvalidArgument(message(call, name, " is ", value, ", but must be zero or more"));
+  }
+}
+
+inline void check_target(const char* call, const Target& target) {
+  check_not_negative(call, "the tolerance", target.tolerance);
+  check_not_negative(call, "the rank", target.rank);
+  if (target.kind == Target::Kind::rank && target.norm == Norm::spectral) {
+    throw InvalidArgument(
+        message(call, "a fixed rank has no tolerance to take in the spectral norm"));
   }
 }
 

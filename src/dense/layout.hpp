@@ -71,6 +71,22 @@ Ref<Work> in_precision([[maybe_unused]] Backend& backend, Ref<Scalar> X) {
   }
 }
 
+/// A copy of X, which is in double precision, in the scalar type and in the caller's frame.
+template <class Scalar>
+Ref<Scalar> take_narrow(Backend& backend, ConstRef<Wide<Scalar>> X) {
+  const auto copy = take_like<Wide<Scalar>, Scalar>(backend, X);
+  backend.kernels<Scalar>().narrow(X, copy);
+  return copy;
+}
+
+/// X^H as a column-major matrix in the caller's frame.
+template <class Scalar>
+Ref<Scalar> take_adjoint(Backend& backend, ConstRef<Scalar> X) {
+  const auto copy = backend.scratch().take<Scalar>(X.col_axis(), X.row_axis());
+  backend.kernels<Scalar>().conjugate(X.transposed(), copy);
+  return copy;
+}
+
 /// Returns X, a compact matrix that has just been allocated for the user, ready to be written fast.
 template <class Scalar>
 Ref<Scalar> as_fresh_result(Backend& backend, Ref<Scalar> X) {

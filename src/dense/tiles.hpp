@@ -74,6 +74,26 @@ void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
                    });
 }
 
+/// Overwrites the first columns of a column-major X with X T, for a T that is no wider than X.
+template <class Scalar>
+void multiply_in_place(Backend& backend, Ref<Scalar> X, ConstRef<Scalar> T) {
+  const auto own = X.local();
+  if (own.empty() || T.empty()) return;
+  const Index workers = workers_for(backend, DenseRef(own));
+  // The copies of the tiles take a small part of the room that X does.
+  const Index most = std::max(own.rows() / workers / 8, backend.tuning().worker_rows);
+  const Index height = std::clamp<Index>(backend.tuning().tile_entries / X.cols(), 1, most);
+  share_range(backend, "rangeholder::multiply_in_place", workers, own.rows(),
+              [&](Backend& alone, Index /*worker*/, Index first, Index last) {
+                for (Index i = first; i < last; i += height) {
+                  const Scratch::Frame frame(alone.scratch());
+                  const auto tile = own.row_range(i, std::min(i + height, last));
+                  alone.kernels<Scalar>().copy(take_product(alone, tile, T),
+                                               tile.col_range(0, T.cols()));
+                }
+              });
+}
+
 /// |scale (A - left right)|_F^2. The factors may be in a higher precision than A.
 template <class Scalar, class Work>
 double residual_squares(Backend& backend, const DenseRef<Scalar>& A, ConstRef<Work> left,

@@ -45,6 +45,9 @@ class ShardedKernels final : public Kernels<Scalar> {
   void apply_phases(In d, bool conjugate, Out X) override {
     own_.apply_phases(window(d, X.row_axis(), 1), conjugate, X.local());
   }
+  void helmert_difference(Index count, Out mean, Out x) override {
+    own_.helmert_difference(count, mean.local(), x.local());
+  }
 
   // Copies of an unsharded X are compared too: rounding could break a tie differently in each.
   void largest_entries(In X, Out d) override {
@@ -86,6 +89,10 @@ class ShardedKernels final : public Kernels<Scalar> {
   }
 
   // These never see a sharded matrix.
+  void gather_rows(ConstRef<Index> rows, In from, Out to) override {
+    own_.gather_rows(rows, from, to);
+  }
+  void apply_helmert(Out V) override { own_.apply_helmert(V); }
   void equilibrate(Out X) override { own_.equilibrate(X); }
   void factor_gram_square(ConstRef<Wide<Scalar>> G, double least, GramSquare<Scalar> square,
                           Out above) override {

@@ -51,6 +51,8 @@ class ShardedProvider final : public DenseProvider<Scalar> {
     broadcast(backend_, L);
   }
 
+  bool has_indefinite_eigh() const override { return own_.has_indefinite_eigh(); }
+
   bool has_cholesky() const override { return own_.has_cholesky(); }
   bool cholesky(Ref<Scalar> G) override {
     bool factored = true;

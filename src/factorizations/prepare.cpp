@@ -12,16 +12,11 @@ template <class Scalar>
 void check_request(const char* call, const Request<Scalar>& request) {
   const Target& target = request.target;
   const Options& options = request.options;
-  check_not_negative(call, "the tolerance", target.tolerance);
-  check_not_negative(call, "the rank", target.rank);
+  check_target(call, target);
   check_not_negative(call, "options.max_rank", options.max_rank);
   check_not_negative(call, "options.block_size", options.block_size);
   check_not_negative(call, "options.power_iterations", options.power_iterations.value_or(0));
   check_not_negative(call, "options.residual_tolerance", options.residual_tolerance.value_or(0));
-  if (target.kind == Target::Kind::rank && target.norm == Norm::spectral) {
-    throw InvalidArgument(
-        message(call, "a fixed rank has no tolerance to take in the spectral norm"));
-  }
   const bool sharded = request.distribution.shards_rows() || request.distribution.shards_columns();
   if (sharded && options.panel != Panel::automatic && options.panel != Panel::device) {
     throw Unsupported(message(call, "options.panel asks for the host, but the panels of a ",

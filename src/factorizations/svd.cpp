@@ -66,7 +66,7 @@ class SvdFactors {
   void form(Triplets<Scalar>& triplets, Index rank) {
     make_storage(rank);
     const std::vector<double> values = triplets.write(out_.U, out_.V);
-    fix_signs();
+    fix_signs(problem_.backend, out_.U, out_.V);
     values_.resize(rank);
     for (Index i = 0; i < rank; ++i) {
       values_[i] = static_cast<Value>(
@@ -140,26 +140,15 @@ class SvdFactors {
   }
 
   void make_storage(Index rank) {
-    const SvdStorage<Scalar> own = call_.make_storage(rank);
+    const SvdStorage<Scalar> own = call_.make_storage(problem_.A.rows.count, problem_.A.cols.count, rank);
     out_ = {as_fresh_result(problem_.backend, own.U).over(problem_.A.rows, rank), own.S,
             as_fresh_result(problem_.backend, own.V).over(problem_.A.cols, rank)};
   }
 
   void upload_values(int shift) const {
-    if (values_.empty()) return;
     std::vector<Value> scaled = values_;
     for (Value& value : scaled) value = std::ldexp(value, shift);
-    Queue& queue = problem_.backend.queue();
-    queue.copy(Direction::from_host, scaled.data(), out_.S.data(), scaled.size() * sizeof(Value));
-    queue.fence("the singular values");
-  }
-
-  void fix_signs() const {
-    const Scratch::Frame frame(problem_.scratch());
-    const auto largest = problem_.take(out_.U.cols(), 1);
-    problem_.kernels().largest_entries(out_.U, largest);
-    problem_.kernels().apply_phases(largest, true, out_.U.transposed());
-    problem_.kernels().apply_phases(largest, true, out_.V.transposed());
+    upload(problem_.backend, scaled, out_.S);
   }
 
   const Prepared<Scalar>& input_;
@@ -227,10 +216,7 @@ void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
       backend, A,
       {factors.U.over(A.rows, norms.rows()), factors.S, factors.V.over(A.cols, norms.rows())},
       exponent, backend.tuning().widest_block);
-  const std::vector<Real<Scalar>> worst(found.begin(), found.end());
-  backend.queue().copy(Direction::from_host, worst.data(), norms.data(),
-                       worst.size() * sizeof worst[0]);
-  backend.queue().fence("the residuals");
+  upload(backend, found, norms);
 }
 
 RANGEHOLDER_INSTANTIATE(struct SvdCall)

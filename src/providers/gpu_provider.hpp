@@ -76,6 +76,8 @@ class GpuProvider final : public DenseProvider<Scalar> {
                                                       L);
   }
 
+  bool has_indefinite_eigh() const override { return true; }
+
   bool has_cholesky() const override { return true; }
   bool cholesky(Ref<Scalar> G) override {
     return succeeds([&](const tpl::FindRoom& room) {

@@ -63,6 +63,8 @@ class LapackProvider final : public DenseProvider<Scalar> {
     for (Index j = 0; j < n; ++j) std::copy_n(&A(0, n - 1 - j), n, &V(0, j));
   }
 
+  bool has_indefinite_eigh() const override { return true; }
+
   bool has_cholesky() const override { return true; }
   bool cholesky(Ref<Scalar> G) override {
     return tpl::potrf(narrow(G.rows()), G.data(), narrow(G.col_stride()));

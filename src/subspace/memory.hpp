@@ -100,7 +100,6 @@ class MemoryModel {
 
   double budget_for(double wanted) const {
     constexpr double default_share = 0.8;  // The rest is for the caller, BLAS and other programs.
-    constexpr double too_little_to_ask = 32 << 20;  // Such a call is as quick as the query.
     if (problem_.options.memory_limit) return static_cast<double>(*problem_.options.memory_limit);
     if (wanted <= too_little_to_ask) return HUGE_VAL;
     Backend& backend = problem_.backend;

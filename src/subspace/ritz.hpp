@@ -19,7 +19,7 @@ class Ritz final : public Triplets<Scalar> {
       : problem_(problem),
         Q_(Q),
         defect_(problem.squares(B)),
-        right_(problem.backend, take_adjoint(problem.backend, B)),
+        right_(problem.backend, adjoint_in_place(problem.backend, B)),
         X_(problem.take(B.rows(), B.rows())),
         W_(problem.take(B.rows(), B.rows())) {
     const Scratch::Frame frame(problem.scratch());
@@ -73,7 +73,7 @@ class Ritz final : public Triplets<Scalar> {
   }
 
  private:
-  static Ref<Scalar> take_adjoint(Backend& backend, Ref<Scalar> B) {
+  static Ref<Scalar> adjoint_in_place(Backend& backend, Ref<Scalar> B) {
     const auto C = B.transposed();
     if (is_complex<Scalar>) backend.kernels<Scalar>().conjugate(C, C);
     return C;

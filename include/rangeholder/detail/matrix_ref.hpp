@@ -4,6 +4,7 @@
 #include <memory>
 #include <rangeholder/detail/axis.hpp>
 #include <rangeholder/types.hpp>
+#include <type_traits>
 #include <utility>
 
 namespace rangeholder::detail {
@@ -19,6 +20,11 @@ struct RealOf<Kokkos::complex<T>> {
 
 template <class Scalar>
 using Real = typename RealOf<Scalar>::type;
+
+/// The same kind of number in double precision.
+template <class Scalar>
+using Wide =
+    std::conditional_t<std::is_same_v<Scalar, Real<Scalar>>, double, Kokkos::complex<double>>;
 
 /// A matrix in a backend's memory, not owned: what every View becomes inside the library.
 ///

@@ -35,6 +35,12 @@ struct ViewTraits<View, true> {
 template <class View>
 using ScalarOf = typename ViewTraits<View>::scalar;
 
+/// Whether a type is a View of rank 1.
+template <class T, bool = Kokkos::is_view<T>::value>
+inline constexpr bool is_vector = false;
+template <class View>
+inline constexpr bool is_vector<View, true> = ViewTraits<View>::rank == 1;
+
 /// Erases a View that a context on Exec will read.
 template <class Scalar, class Exec, class View>
 ConstRef<Scalar> input(const View& view) {

@@ -58,6 +58,13 @@ void copy(const Exec& exec, ConstRef<Scalar> from, Ref<Scalar> to) {
       RANGEHOLDER_LAMBDA(Index i, Index j) { to(i, j) = from(i, j); });
 }
 
+template <class Exec, class Scalar>
+void gather_rows(const Exec& exec, ConstRef<Index> rows, ConstRef<Scalar> from, Ref<Scalar> to) {
+  sweep(
+      exec, "rangeholder::gather_rows", to,
+      RANGEHOLDER_LAMBDA(Index i, Index j) { to(i, j) = from(rows(i, 0), j); });
+}
+
 template <class Exec, class From, class To>
 void convert(const Exec& exec, ConstRef<From> from, Ref<To> to) {
   sweep(

@@ -40,6 +40,9 @@ class Kernels : public Interface {
 
   virtual void copy(ConstRef<Scalar> from, Ref<Scalar> to) = 0;
 
+  /// Row i of `to` = row rows(i) of `from`.
+  virtual void gather_rows(ConstRef<Index> rows, ConstRef<Scalar> from, Ref<Scalar> to) = 0;
+
   /// These copy to and from double precision.
   virtual void widen(ConstRef<Scalar> from, Ref<Wide<Scalar>> to) = 0;
   virtual void narrow(ConstRef<Wide<Scalar>> from, Ref<Scalar> to) = 0;
@@ -77,6 +80,14 @@ class Kernels : public Interface {
 
   /// W = L - L^H + i Im diag(X), where L is X's strict lower triangle; or that map's adjoint.
   virtual void skew(ConstRef<Scalar> X, bool adjoint, Ref<Scalar> W) = 0;
+
+  /// Replaces the column x by its Helmert difference sqrt(count / (count + 1)) (x - mean), and takes
+  /// it into the mean of the `count` earlier ones. That mean is the sum of two columns: its rounded
+  /// value, and what the rounding lost.
+  virtual void helmert_difference(Index count, Ref<Scalar> mean, Ref<Scalar> x) = 0;
+
+  /// V = H V, where the Helmert differences of a matrix A are the columns of A H.
+  virtual void apply_helmert(Ref<Scalar> V) = 0;
 
   /// Fills `square` from the upper triangle of G = Y^H Y. It stops at the first column that keeps
   /// less than `least` of its norm beside the earlier ones. It also sets `above` to zero.

@@ -6,6 +6,7 @@
 #include "backend/kernels/entrywise.hpp"
 #include "backend/kernels/equilibrate.hpp"
 #include "backend/kernels/gram_square.hpp"
+#include "backend/kernels/helmert.hpp"
 #include "backend/kernels/kernels.hpp"
 #include "backend/kernels/moments.hpp"
 #include "backend/kernels/random.hpp"
@@ -32,6 +33,9 @@ class KernelsOn final : public Kernels<Scalar> {
   void zero(Out X) override { kernel::identity(exec_, X.rows(), X); }
   void identity(Index first, Out X) override { kernel::identity(exec_, first, X); }
   void copy(In from, Out to) override { kernel::copy(exec_, from, to); }
+  void gather_rows(ConstRef<Index> rows, In from, Out to) override {
+    kernel::gather_rows(exec_, rows, from, to);
+  }
   void widen(In from, Ref<Wide<Scalar>> to) override { kernel::convert(exec_, from, to); }
   void narrow(ConstRef<Wide<Scalar>> from, Out to) override { kernel::convert(exec_, from, to); }
   void subtract(In X, In Y, Out to) override { kernel::subtract(exec_, X, Y, to); }
@@ -53,6 +57,10 @@ class KernelsOn final : public Kernels<Scalar> {
     const Scratch::Frame frame(scratch_);
     kernel::equilibrate(exec_, scratch_, X, scratch_.take<double>(X.cols(), 1));
   }
+  void helmert_difference(Index count, Out mean, Out x) override {
+    kernel::helmert_difference(exec_, count, mean, x);
+  }
+  void apply_helmert(Out V) override { kernel::apply_helmert(exec_, V); }
   void factor_gram_square(ConstRef<Wide<Scalar>> G, double least, GramSquare<Scalar> square,
                           Out above) override {
     kernel::factor_gram_square(exec_, scratch_, G, least, square, above);

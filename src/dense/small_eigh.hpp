@@ -1,0 +1,32 @@
+#pragma once
+
+#include "dense/multiply.hpp"
+#include "dense/norms.hpp"
+#include "dense/small_svd.hpp"
+
+namespace rangeholder::detail {
+
+/// G = V diag(values) V^H for any finite Hermitian G, as `herk` or a product leaves it. It overwrites
+/// G, and returns the values in descending order.
+template <class Scalar>
+std::vector<double> small_eigh(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
+  if (G.empty()) return {};
+  auto& provider = backend.provider<Scalar>();
+  const Scratch::Frame frame(backend.scratch());
+  const auto spare = backend.scratch().take<Scalar>(G.rows(), G.rows());
+  double shift = 0;
+  if (!provider.has_indefinite_eigh()) {
+    const Magnitude norm = frobenius_norm(backend, G);
+    shift = norm.fraction == 0 ? 0 : std::ldexp(1.0, norm.exponent);
+    backend.kernels<Scalar>().identity(0, spare);
+    backend.kernels<Scalar>().rescale(spare, norm.exponent, spare);
+    if (shift != 0) backend.kernels<Scalar>().add(1, spare, G);
+  }
+  const auto L = backend.scratch().take<Real<Scalar>>(G.rows(), 1);
+  provider.eigh(G, V, L, spare);
+  std::vector<double> values = download_reals(backend, L);
+  for (double& value : values) value -= shift;
+  return values;
+}
+
+}  // namespace rangeholder::detail
