@@ -3,7 +3,8 @@ find_package(ZLIB REQUIRED)
 
 add_executable(rangeholder_benchmarks centered.cpp device_work.cpp main.cpp paper_cases.cpp
                                       range_finder.cpp real_work.cpp refresh.cpp sparse.cpp
-                                      stability.cpp sweep.cpp tuning_sweep.cpp)
+                                      stability.cpp streaming.cpp structured.cpp sweep.cpp
+                                      tuning_sweep.cpp)
 target_link_libraries(rangeholder_benchmarks PRIVATE rangeholder_internals rangeholder_files
                                                      benchmark::benchmark ZLIB::ZLIB)
 

@@ -98,6 +98,8 @@ void register_real_work(Session& session);
 void register_refresh(Session& session);
 void register_sparse(Session& session);
 void register_stability(Session& session);
+void register_streaming(Session& session);
+void register_structured(Session& session);
 void register_sweep(Session& session);
 void register_tuning_sweep(Session& session);
 void register_paper_cases(Session& session);

@@ -47,6 +47,8 @@ int main(int argc, char** argv) {
   bench::register_range_finders(session);
   bench::register_real_work(session);
   bench::register_sweep(session);
+  bench::register_streaming(session);
+  bench::register_structured(session);
   bench::register_refresh(session);
   bench::register_stability(session);
   bench::register_paper_cases(session);

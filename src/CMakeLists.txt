@@ -23,6 +23,8 @@ add_library(rangeholder
   backend/scratch.cpp
   dense/views.cpp
   distributed/collective.cpp
+  factorizations/deim.cpp
+  factorizations/interpolative.cpp
   factorizations/prepare.cpp
   factorizations/qb.cpp
   factorizations/qb_members.cpp

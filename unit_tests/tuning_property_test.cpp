@@ -55,7 +55,7 @@ constexpr std::array tuned_factors{
     &Tuning::gram_least_eps, &Tuning::gram_most, &Tuning::gram_least_for_lanczos,
     &Tuning::rough_samples, &Tuning::stream_share, &Tuning::stream_least, &Tuning::stream_most,
     &Tuning::stream_gap, &Tuning::stream_absolute, &Tuning::sampled_excess, &Tuning::pivot_share,
-    &Tuning::pivot_sketch};
+    &Tuning::pivot_sketch, &Tuning::hermitian_cost};
 // clang-format on
 static_assert(sizeof(Tuning) ==
                   8 * (tuned_sizes.size() + tuned_counts.size() + tuned_factors.size() + 1),

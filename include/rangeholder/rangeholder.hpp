@@ -4,9 +4,11 @@
 #include <rangeholder/config.hpp>
 #include <rangeholder/context.hpp>
 #include <rangeholder/distribution.hpp>
+#include <rangeholder/eigh.hpp>
 #include <rangeholder/errors.hpp>
 #include <rangeholder/from_factors.hpp>
 #include <rangeholder/householder_qr.hpp>
+#include <rangeholder/interpolative.hpp>
 #include <rangeholder/low_rank_adam.hpp>
 #include <rangeholder/operators.hpp>
 #include <rangeholder/options.hpp>

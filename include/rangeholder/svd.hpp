@@ -24,9 +24,10 @@ struct SvdSummary : Summary {
   Index cols;
   double norm;
   Distribution distribution;
+  bool hermitian = false;
 };
 
-/// One call of `svd`.
+/// One call of `svd` or `eigh`.
 template <class Scalar>
 struct SvdCall {
   Request<Scalar> request;
@@ -40,6 +41,9 @@ struct SvdCall {
 };
 
 }  // namespace detail
+
+template <class Scalar, class Exec>
+class Eigh;
 
 /// A ~ U diag(S) V^H, where U (m x r) and V (n x r) have orthonormal columns. The singular values
 /// S are in descending order.
@@ -111,6 +115,7 @@ class Svd : public detail::SummaryMembers<Svd<Scalar, Exec>> {
 
  private:
   friend detail::SummaryMembers<Svd>;
+  friend Eigh<Scalar, Exec>;
   const detail::Summary& summary() const { return summary_; }
 
   Matrix<Scalar, Exec> U_;

@@ -185,6 +185,11 @@ inline double largest_skew(double eps) { return 4 * std::sqrt(eps); }
 constexpr Index positivity_starts = 2;
 constexpr Index positivity_steps = 10;
 
+/// A column that is within this many eps of the span of earlier ones is taken to be in it.
+constexpr double pivot_noise = 8;
+/// An interpolative decomposition exchanges columns until no coefficient is larger than this.
+constexpr double largest_coefficient = 2;
+
 /// What rounding does to a stream. Its steps round independently, so their squares are added.
 struct StreamRounding {
   Index rows;
@@ -291,6 +296,8 @@ struct Rounding {
   double largest_defect() const {
     return 0.01 + 100 * subtraction_slack() + static_cast<double>(rows) * eps;
   }
+  /// What a skew part of this size adds to `product_noise`, in the same way as a gap below.
+  double noise_from_skew(double skew) const { return std::max(3 * skew - of_projection(), 0.0); }
   /// Takes in the rounding seen in an operator's products. Each is tripled for safety, and counts
   /// only beyond what any matrix is allowed.
   void allow_for(double forward, double adjoint) {

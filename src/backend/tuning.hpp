@@ -46,6 +46,7 @@ struct Tuning {
   double narrow_cost = 1;       // Its products take this many times as long as wide ones.
   double sparse_cost = 15;      // A sparse matrix's two products take this for an entry and column.
   double operator_cost = 1000;  // An operator's take this times m + n for a column.
+  double hermitian_cost = 0.6;  // Iterating on a Hermitian matrix takes this share of the time.
   double spectral_columns = 200;  // A check in the spectral norm takes about this many columns.
   double steep = 8;         // One round of samples will do if s_i^2 falls as i to minus this power.
   double slow_rounds = 10;  // Otherwise it takes this over that power more rounds.
@@ -156,7 +157,7 @@ struct Tuning {
   // Pivoting.
   Index pivot_candidates = 192;  // So many rows compete for a block of pivots,
   double pivot_share = 0.4;      // whose squares must be this share of any other row's.
-  double pivot_sketch = 1.4;     // A sketch has this many columns for each pivot.
+  double pivot_sketch = 1.25;     // A sketch has this many columns for each pivot that it may give.
 
   // Tiles, and sums in runs.
   Index tile_entries = 1 << 18;   // A product on a tile of this size runs at full speed.

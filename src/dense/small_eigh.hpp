@@ -29,4 +29,21 @@ std::vector<double> small_eigh(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
   return values;
 }
 
+/// The same in descending order of modulus.
+template <class Scalar>
+std::vector<double> eigh_by_modulus(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
+  const Scratch::Frame frame(backend.scratch());
+  const auto vectors = take_like(backend, V);
+  const std::vector<double> values = small_eigh(backend, G, vectors);
+  std::vector<Index> order;
+  std::vector<double> sorted;
+  for (Index top = 0, bottom = G.rows() - 1; top <= bottom;) {
+    order.push_back(values[top] >= -values[bottom] ? top++ : bottom--);
+    sorted.push_back(values[order.back()]);
+  }
+  backend.kernels<Scalar>().gather_rows(take_uploaded<Index>(backend, order), vectors.transposed(),
+                                        V.transposed());
+  return sorted;
+}
+
 }  // namespace rangeholder::detail

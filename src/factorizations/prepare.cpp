@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "distributed/arguments.hpp"
+#include "operators/hermitian.hpp"
 #include "operators/survey.hpp"
 
 namespace rangeholder::detail {
@@ -17,6 +18,10 @@ void check_request(const char* call, const Request<Scalar>& request) {
   check_not_negative(call, "options.block_size", options.block_size);
   check_not_negative(call, "options.power_iterations", options.power_iterations.value_or(0));
   check_not_negative(call, "options.residual_tolerance", options.residual_tolerance.value_or(0));
+  const bool takes_columns = request.structure == Structure::general ||
+      (request.structure == Structure::hermitian && request.distribution.shards_rows());
+  if (request.distribution.shards_columns() && !takes_columns)
+    throw Unsupported(message(call, "A must be sharded by rows"));
   const bool sharded = request.distribution.shards_rows() || request.distribution.shards_columns();
   if (sharded && options.panel != Panel::automatic && options.panel != Panel::device) {
     throw Unsupported(message(call, "options.panel asks for the host, but the panels of a ",
@@ -32,6 +37,7 @@ Problem<Scalar> whole_problem(Backend& backend, const char* call, const Request<
   check_request(call, request);
   const Operand<Scalar> A = whole_operand(backend, call, request.distribution, request.shard);
   check_extents(call, "A", request.shard.rows.size, request.shard.cols.size);
+  if (request.structure == Structure::hermitian) check_square(backend, call, "A", A);
   if (backend.processes() != nullptr)
     shared = shared_options(backend, call, request.target, request.options);
   const Options& options = shared ? *shared : request.options;
@@ -40,7 +46,7 @@ Problem<Scalar> whole_problem(Backend& backend, const char* call, const Request<
   if (goal.fixed_rank()) goal.most_rank = std::min(goal.most_rank, goal.target.rank);
   goal.least_rank = std::min(known_rank, goal.most_rank);
   const Rounding rounding{A.rows.size, A.cols.size, epsilon<Scalar>};
-  return {backend, options, call, A, {}, goal, rounding, {options.seed + generation * seed_stride}};
+  return {backend, options, call, A, {}, goal, rounding, {options.seed + generation * seed_stride}, request.structure};
 }
 
 /// Whether BLAS cannot take a dense A as it is. A copy is no longer centred, which steers the
@@ -72,7 +78,28 @@ Prepared<Scalar>::Prepared(Backend& backend, const char* call, const Request<Sca
   if (!problem_.goal.fixed_rank() && problem_.rounding.needs_short_runs(problem_.goal.tolerance))
     short_runs_.emplace(backend, Products::strict);
   trivial_ = trivial_result();
-  if (!trivial_) bring_to_safe_scale(request.overwritable);
+  if (trivial_) return;
+  bring_to_safe_scale(request.overwritable);
+  if (problem_.is_hermitian()) check_hermitian();
+}
+
+// The methods may read either triangle, so a skew part that is small enough to pass counts as noise.
+template <class Scalar>
+void Prepared<Scalar>::check_hermitian() {
+  const Scratch::Frame frame(problem_.scratch());
+  std::optional<Probe<Scalar>> probe = plan_.first_pass.probe;
+  if (!probe) {
+    probe.emplace(problem_, rounding_stream, survey_columns * parts<Scalar>, Sketch::gaussian);
+    problem_.apply(problem_.A, probe->G, probe->Z);
+  }
+  const double skew =
+      skew_of<Scalar>(problem_.backend, probe->G, probe->Z, probe->weight, problem_.norm);
+  Rounding& rounding = problem_.rounding;
+  const double noise = rounding.noise_from_skew(skew);
+  const bool spoils = !problem_.goal.fixed_rank() && skew > problem_.goal.tolerance / 2;
+  if (noise > 0 && (spoils || skew > largest_skew(rounding.eps)))
+    throw not_hermitian(problem_.call, "A", skew);
+  rounding.product_noise += noise;
 }
 
 template <class Scalar>
@@ -81,7 +108,8 @@ void Prepared<Scalar>::take_norm(const DenseRef<Scalar>& A) {
   const double tightest = problem_.tuning().tightest_sampling * problem_.rounding.eps;
   const bool searches = !goal.fixed_rank() && !goal.spectral() &&
                         (goal.absolute() || goal.target.tolerance >= tightest);
-  if (plan_.method == Method::sampling && searches && goal.least_rank == 0 && goal.most_rank > 0) {
+  const bool samples = plan_.method == Method::sampling && problem_.structure != Structure::columns;
+  if (samples && searches && goal.least_rank == 0 && goal.most_rank > 0) {
     plan_.first_pass = FirstPass<Scalar>(problem_, A);
   }
   goal.norm = checked_norm(problem_.backend, problem_.call, "A", A, projection_headroom,

@@ -58,6 +58,7 @@ class Prepared : Immovable {
  private:
   void take_norm(const DenseRef<Scalar>& A);
   void set_tolerance();
+  void check_hermitian();
   std::optional<Trivial> trivial_result() const;
   void bring_to_safe_scale(Ref<Scalar> overwritable);
 

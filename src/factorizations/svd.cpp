@@ -1,3 +1,5 @@
+// svd, and eigh, which is the same with V = U and values of either sign.
+
 #include <rangeholder/svd.hpp>
 
 #include "backend/phases.hpp"
@@ -92,7 +94,7 @@ class SvdFactors {
     upload_values(0);
     const auto norms = residual_norms(problem_.backend, problem_.A, out_, problem_.norm.exponent,
                                       (problem_.slice_width() + 1) / 2);
-    return *std::max_element(norms.begin(), norms.end()) / values_[0] +
+    return *std::max_element(norms.begin(), norms.end()) / std::abs(values_[0]) +
            problem_.rounding.spectral_noise();
   }
 
@@ -118,7 +120,7 @@ class SvdFactors {
       norm = std::hypot(ErrorCurve(gains()).error(0), evidence.error.value);
     }
     return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols(),
-            at_users_scale(norm), call_.request.distribution};
+            at_users_scale(norm), call_.request.distribution, problem_.is_hermitian()};
   }
 
   SvdSummary deliver(const Trivial& trivial) {
@@ -127,7 +129,7 @@ class SvdFactors {
     problem_.backend.template kernels<Value>().zero(out_.S);
     problem_.kernels().identity(0, out_.V);
     return {trivial.summary, problem_.rows(), problem_.cols(), at_users_scale(1),
-            call_.request.distribution};
+            call_.request.distribution, problem_.is_hermitian()};
   }
 
  private:
@@ -165,9 +167,10 @@ SvdSummary SvdCall<Scalar>::run(Backend& backend) const {
   return collectively(backend, request.distribution.processes(), [&] {
     const Scratch::Frame frame(backend.scratch());
     const Scratch::Frame room_for_basis(backend.held());
-    Phases phases("svd");
+    const char* const name = request.structure == Structure::hermitian ? "eigh" : "svd";
+    Phases phases(name);
     phases.enter("prepare");
-    Prepared<Scalar> input(backend, "svd", request, Task::svd);
+    Prepared<Scalar> input(backend, name, request, Task::svd);
     const Problem<Scalar>& problem = input.problem();
     SvdFactors<Scalar> svd(input, *this);
     if (const auto& trivial = input.trivial()) return svd.deliver(*trivial);
@@ -204,18 +207,21 @@ template <class Scalar>
 void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
                                 const Operand<Scalar>& shard, const SvdStorage<Scalar>& factors,
                                 Ref<Real<Scalar>> norms) {
-  constexpr const char* call = "Svd::residuals";
+  const char* const call = summary.hermitian ? "Eigh::residuals" : "Svd::residuals";
+  const Index v_rows = summary.distribution.shards_columns() ? factors.U.rows() : summary.cols;
   check_shape(call, "A", ConstRef<Scalar>(nullptr, shard.rows, shard.cols, 1, 1), factors.U.rows(),
-              factors.V.rows());
+              summary.hermitian ? v_rows : factors.V.rows());
   const Operand<Scalar> A = whole_operand(backend, call, summary.distribution, shard);
   if (norms.empty()) return;
   const int exponent =
       std::clamp(std::ilogb(summary.norm), std::numeric_limits<double>::min_exponent,
                  std::numeric_limits<double>::max_exponent - 2);
-  const std::vector<double> found = residual_norms<Scalar>(
-      backend, A,
-      {factors.U.over(A.rows, norms.rows()), factors.S, factors.V.over(A.cols, norms.rows())},
-      exponent, backend.tuning().widest_block);
+  const Scratch::Frame frame(backend.scratch());
+  const auto U = factors.U.over(A.rows, norms.rows());
+  auto V = factors.V.over(A.cols, norms.rows());
+  if (summary.hermitian) V = A.cols.sharded ? U : unsharded(backend, U);
+  const std::vector<double> found =
+      residual_norms<Scalar>(backend, A, {U, factors.S, V}, exponent, backend.tuning().widest_block);
   upload(backend, found, norms);
 }
 

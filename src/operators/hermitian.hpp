@@ -22,6 +22,13 @@ void check_square(Backend& backend, const char* call, const char* name, const Op
   backend.synchronize();
 }
 
+/// A's entries, if this process has them all as BLAS can take them.
+template <class Scalar>
+std::optional<ConstRef<Scalar>> whole_stored(const Operand<Scalar>& A) {
+  if (!A.dense || A.dense->centered() || A.dense->stored.sharded()) return std::nullopt;
+  return A.dense->stored;
+}
+
 /// Y = A X, where Y is sharded as A's rows are, and X as its rows or its columns.
 template <class Scalar>
 void apply_square(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> X, Ref<Scalar> Y) {

@@ -71,6 +71,7 @@ class ErrorMeter {
   /// the rounding of Q and B, so what is left over shows if this matrix and BLAS round worse than
   /// usual.
   double slack() const {
+    if (problem_.is_hermitian()) return problem_.unchecked_slack();  // Its B is not Q^H A.
     const double defect = (whole_ - captured_ - residual_) / weight_;
     check_adjoint(problem_, defect);
     return std::max(problem_.rounding.subtraction_slack(), Rounding::allowance_for(defect));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <rangeholder/detail/operand.hpp>
+#include <rangeholder/detail/request.hpp>
 #include <rangeholder/options.hpp>
 #include <vector>
 
@@ -34,6 +34,7 @@ struct Problem {
   Goal goal;
   Rounding rounding;
   RandomStreams streams;
+  Structure structure = Structure::general;
 
   const Tuning& tuning() const { return backend.tuning(); }
   Scratch& scratch() const { return backend.scratch(); }
@@ -45,6 +46,7 @@ struct Problem {
   Index rows() const { return A.rows.size; }
   Index cols() const { return A.cols.size; }
   Index full_rank() const { return std::min(rows(), cols()); }
+  bool is_hermitian() const { return structure == Structure::hermitian; }
   bool is_tall() const { return rows() >= cols(); }
   Axis short_side() const { return is_tall() ? A.cols : A.rows; }
   Axis long_side() const { return is_tall() ? A.rows : A.cols; }
@@ -54,6 +56,12 @@ struct Problem {
   bool has_own_products() const { return A.dense || A.nonzeros; }
   /// With so few columns or rows, blocks of random samples would be as large as A itself.
   bool is_thin() const { return handover_rank() < tuning().fewest_samples; }
+
+  /// The slack of a squared error that is found by subtraction, where no probe checks the sums. Those
+  /// of a Hermitian matrix run along both sides.
+  double unchecked_slack() const {
+    return (is_hermitian() ? 2 : 1) * rounding.short_side_slack(A.dense.has_value(), has_own_products());
+  }
 
   /// |X|_F^2 / norm^2.
   double squares(ConstRef<Scalar> X) const { return ask_squares(X).total(); }

@@ -63,6 +63,16 @@ bool b_is_best_by_columns(const Problem<Scalar>& problem) {
          everywhere(problem.backend, backend.workers() == backend.threads().concurrency());
 }
 
+/// The first columns of a basis, in `spare` if they fit, and otherwise in the caller's frame.
+template <class Scalar>
+Ref<Scalar> take_q(const Problem<Scalar>& problem, const Reflectors<Scalar>& basis, Index rank,
+                   Ref<Scalar> spare) {
+  const bool fits = !spare.empty() && spare.cols() >= rank;
+  const auto Q = fits ? spare.col_range(0, rank) : problem.take(problem.A.rows, rank);
+  basis.form(problem.backend, 0, Q);
+  return Q;
+}
+
 /// Fills B = Q^H A from row `known` on. For a dense A it forms Q, in `spare` or the caller's frame,
 /// and takes one large product. For an operator, Q would be much of the memory used, so it comes in
 /// slices.
@@ -79,9 +89,7 @@ Factors<Scalar> project(const Problem<Scalar>& problem, const Reflectors<Scalar>
     if (is_complex<Scalar>) problem.kernels().conjugate(rows, rows);
   };
   if (A.dense) {
-    const bool fits = !spare.empty() && spare.cols() >= rank;
-    const auto Q = fits ? spare.col_range(0, rank) : problem.take(A.rows, rank);
-    basis.form(problem.backend, 0, Q);
+    const auto Q = take_q(problem, basis, rank, spare);
     fill(known, Q.col_range(known, rank));
     return {{Q}, B};
   }

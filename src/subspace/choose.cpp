@@ -19,7 +19,7 @@ Plan<Scalar> plan_by_cost(const Problem<Scalar>& problem, Task task, bool has_sh
                     Method::sampling,
                     false,
                     true,
-                    whole,
+                    whole && !problem.is_hermitian(),
                     whole && problem.has_own_products(),
                     problem.full_rank()};
   // An absolute tolerance is not yet known in relative terms, and is taken to be loose.
@@ -95,10 +95,17 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
                         (asked == Method::direct && has_short_side && can_be_direct) ||
                         ((asked == Method::sampling || asked == Method::krylov) && !in_place) ||
                         (asked == Method::deflating && can_deflate);
-  if (!possible) {
+  const bool picks_columns = problem.structure == Structure::columns;
+  const bool suits_structure = picks_columns ? asked == Method::automatic || asked == Method::sampling
+                                             : asked != Method::gram || !problem.is_hermitian();
+  if (!possible || !suits_structure) {
     throw Unsupported(message(problem.call, "options.method is ", to_string(asked),
                               ", which this call cannot use for this matrix and norm"));
   }
+  if (picks_columns && (goal.spectral() || problem.options.power_iterations > 0)) {
+    throw Unsupported(message(problem.call, "it takes neither the spectral norm nor power iterations"));
+  }
+  if (picks_columns) return {task, Method::sampling};
   if (in_place) return {task, Method::deflating};
   if (asked != Method::automatic) return {task, asked, asked == Method::deflating};
 

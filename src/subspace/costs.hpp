@@ -21,8 +21,7 @@ template <class Scalar>
 bool krylov_can_reach(const Problem<Scalar>& problem, double tolerance) {
   if (!gram_can_reach(problem, tolerance)) return false;
   if (problem.goal.fixed_rank() || problem.goal.spectral() || problem.A.dense) return true;
-  const double slack = problem.rounding.short_side_slack(false, problem.has_own_products());
-  const double least = problem.tuning().slacks_for_krylov * slack;
+  const double least = problem.tuning().slacks_for_krylov * problem.unchecked_slack();
   return problem.rounding.norm_is_known && tolerance * tolerance >= least;
 }
 
@@ -41,6 +40,7 @@ class Costs {
     const double k = std::min(static_cast<double>(forecast.rank), n_);
     if (method == Method::direct) {
       const double copy = problem_.A.dense ? 0 : n_ * products() / 2;
+      if (problem_.is_hermitian()) return copy + passes(n_ * (n_ + k)) + eigh(n_);
       const double qr = m_ > n_ ? m_ * n_ * (t_.qr_cost * n_ + 3 * k) + 2 * steps(n_) : 0;
       return copy + qr + passes(m_ * (n_ + k)) / 2 + 2 * eigh(n_);
     }
@@ -50,8 +50,9 @@ class Costs {
     const double asked = problem_.goal.absolute() ? 1 : problem_.goal.target.tolerance;
     const bool measures =
         !problem_.goal.fixed_rank() && asked * asked < slacks_for_a_measurement * slack;
-    const double finish = (measures ? k * products() / 2 + probe() : 0) + k * products() / 2 +
-                          2 * m_ * k * k + passes(m_ * k);
+    const double left_vectors = problem_.is_hermitian() ? 0 : k * products() / 2 + 2 * m_ * k * k;
+    const double finish =
+        (measures ? k * products() / 2 + probe() : 0) + left_vectors + passes(m_ * k);
     if (method == Method::gram) {
       const double matrix =
           problem_.A.dense ? m_ * n_ * n_ + passes(m_ * n_) / 4 : n_ * products() + check;
@@ -70,7 +71,7 @@ class Costs {
     const double narrow =
         t_.narrow_cost * (problem_.A.dense && problem_.A.dense->centered() ? 2 : 1);
     const double column = problem_.A.dense ? narrow * products() + passes(m_) / 2 : products();
-    return (l + static_cast<double>(t_.krylov_block)) * column +
+    return (l + static_cast<double>(t_.krylov_block)) * column * by_symmetry() +
            n_ * l * (t_.basis_cost * l + t_.column_cost) + steps(l) + t_.looks * eigh(l) +
            call_ / 2;
   }
@@ -95,8 +96,10 @@ class Costs {
     const double saved =
         problem_.A.dense ? std::max(l - static_cast<double>(t_.sketch_cost), 0.0) * products() / 2
                          : 0;
-    return rounds * round - saved + probe() + t_.gram_calls * call_;
+    return (rounds * round - saved) * by_symmetry() + probe() + t_.gram_calls * call_;
   }
+
+  double by_symmetry() const { return problem_.is_hermitian() ? t_.hermitian_cost : 1; }
 
   double probe() const {
     return probe_degrees * (products() / 2 + t_.column_cost * n_ + passes(m_));

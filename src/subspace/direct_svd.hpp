@@ -8,19 +8,16 @@ namespace rangeholder::detail {
 
 /// The whole SVD of a dense or sparse A, as LAPACK takes it: a dense copy of A or A^H, whichever is
 /// tall, is factored by QR, and the provider takes the SVD of the triangle. Its truncation is the
-/// best of every rank.
+/// best of every rank. A Hermitian A goes to the provider's eigensolver instead.
 template <class Scalar>
 class DirectSvd final : public Finder<Scalar>, Triplets<Scalar> {
  public:
   explicit DirectSvd(const Problem<Scalar>& problem) : problem_(problem) {
-    auto M = take_tall_copy();
+    const auto M = take_tall_copy();
     const double whole = problem.A.dense ? 1 : problem.squares(M);
-    if (M.rows() > M.cols() || M.sharded()) {
-      qr_ = std::make_unique<PanelQr<Scalar>>(problem.backend, M);
-      M = qr_->r();
-    }
-    values_ = relative_svd(problem, M, U_, V_);
-    cut_.take(values_, {}, problem.unit(whole, {}));
+    const double skew = problem.is_hermitian() ? decompose_hermitian(M) : decompose(M);
+    values_ = moduli(signed_values_);
+    cut_.take(values_, {skew, skew, skew}, problem.unit(whole, {}));
     defect_ = 1 - cut_.tail().squared(0) / std::max(whole, no_unit);
   }
 
@@ -49,6 +46,28 @@ class DirectSvd final : public Finder<Scalar>, Triplets<Scalar> {
   }
 
  private:
+  /// These two return the error at full rank.
+  double decompose(Ref<Scalar> M) {
+    if (M.rows() > M.cols() || M.sharded()) {
+      qr_ = std::make_unique<PanelQr<Scalar>>(problem_.backend, M);
+      M = qr_->r();
+    }
+    signed_values_ = relative_svd(problem_, M, U_, V_);
+    return 0;
+  }
+  double decompose_hermitian(Ref<Scalar> M) {
+    auto& kernels = problem_.kernels();
+    M = unsharded(problem_.backend, M);
+    kernels.conjugate(M.transposed(), V_);
+    kernels.subtract(M, V_, V_);
+    kernels.rescale(V_, -1, V_);
+    const double skew = std::sqrt(problem_.squares(V_));
+    kernels.add(-1, V_, M);
+    signed_values_ = relative_eigh(problem_, M, U_);
+    V_ = U_;
+    return skew;
+  }
+
   Ref<Scalar> take_tall_copy() const {
     const auto M = problem_.take(problem_.long_side(), problem_.full_rank());
     if (problem_.A.dense) {
@@ -71,7 +90,7 @@ class DirectSvd final : public Finder<Scalar>, Triplets<Scalar> {
   std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) override {
     vectors(problem_.is_tall(), 0, U);
     vectors(!problem_.is_tall(), 0, V);
-    return values_;
+    return signed_values_;
   }
   void left_vectors(Index first, Ref<Scalar> Y) const override {
     vectors(problem_.is_tall(), first, Y);
@@ -87,6 +106,7 @@ class DirectSvd final : public Finder<Scalar>, Triplets<Scalar> {
   Ref<Scalar> U_ = problem_.take(problem_.full_rank(), problem_.full_rank());
   Ref<Scalar> V_ = problem_.take(problem_.full_rank(), problem_.full_rank());
   std::unique_ptr<PanelQr<Scalar>> qr_;
+  std::vector<double> signed_values_;
   std::vector<double> values_;
   double defect_ = 0;  // The squares of the values miss that of the norm by this share.
   Truncation<Scalar> cut_{problem_};

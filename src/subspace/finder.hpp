@@ -20,6 +20,8 @@ struct Plan {
   Method last_resort = Method::sampling;
   FirstPass<Scalar> first_pass{};
   Ref<Scalar> writable{};  ///< A itself if it may be overwritten, and otherwise empty.
+  /// If it is set, `sampling` takes these columns of A in the place of samples.
+  typename Reflectors<Scalar>::Fill columns{};
 
   /// A method that has been left is not tried again, but for the last resort.
   void switch_to(Method next) {

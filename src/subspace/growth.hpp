@@ -104,6 +104,16 @@ class Growth {
     estimate_.catch_up(basis_, [&] { panels_.settle(); });
   }
 
+  /// The same for columns of A. Their span must be kept to rounding, so the panel is Householder's.
+  void add_columns(Index wanted, const typename Reflectors<Scalar>::Fill& pick) {
+    const Index k = basis_.size();
+    const auto Y = stage(std::min(width(k, wanted), cap_ - k));
+    pick(k, Y);
+    basis_.apply_adjoint(problem_.backend, Y);
+    factor_by_householder(Y);
+    estimate_.catch_up(basis_, [] {});
+  }
+
   /// Grows the basis to the cap in the widest blocks, where nobody watches the steps.
   void fill() {
     block_size_ = 0;
@@ -152,6 +162,10 @@ class Growth {
   void factor(Ref<Scalar> Y) {
     if (panels_.takes_next(Y.cols()))
       return panels_.factor(Y.cols(), panels_.least_for(share_to_reach(problem_, aim_, error())));
+    factor_by_householder(Y);
+  }
+
+  void factor_by_householder(Ref<Scalar> Y) {
     make_rounding_random(problem_, basis_.size(), Y);
     basis_.factor_staged(problem_.backend, Y.cols());
   }

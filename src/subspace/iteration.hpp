@@ -71,7 +71,9 @@ class Iteration final : public Finder<Scalar> {
     RunningEstimate<Scalar> estimate(problem_);
     estimate.start(first.probe);
     const double noise = problem_.rounding.noise_level();
-    const double aim = std::max(goal_.tolerance / tuning_.first_error_divisor, noise);
+    // A Hermitian matrix is projected on both sides, and loses as much again on the second.
+    const double divisor = tuning_.first_error_divisor * (problem_.is_hermitian() ? M_SQRT2 : 1);
+    const double aim = std::max(goal_.tolerance / divisor, noise);
     const auto wanted = [&, &curve = estimate.curve()] {
       const Index needed = curve.rank_for(std::max(goal_.tolerance, noise));
       // Plain samples gain little on a plateau, where iterating gains much.
@@ -90,14 +92,15 @@ class Iteration final : public Finder<Scalar> {
     basis_.truncate(std::min(basis_.size(), wanted()));
   }
 
-  /// Takes B = Q^H A, its error and its SVD, in the place of the last round's.
+  /// Takes the basis's triplets and their error, in the place of the last round's.
   void project_and_decompose() {
     frame_.clear();
-    const auto B = take_b(problem_, basis_.size());
-    const Factors<Scalar> qb = project(problem_, basis_, 0, B, plan_.first_pass.sketch);
-    const double captured = problem_.squares(B);
-    const Interval e = error_of_projection(qb, captured);
-    ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
+    double captured = 0;
+    Interval e{};
+    ritz_ = make_ritz(problem_, basis_, plan_.first_pass.sketch,
+                      [&](const Factors<Scalar>& qb, double squares) {
+                        e = error_of_projection(qb, captured = squares);
+                      });
     cut_.take(ritz_->values(), e, problem_.unit(captured, e));
   }
 

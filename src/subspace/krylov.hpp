@@ -5,7 +5,7 @@
 
 namespace rangeholder::detail {
 
-/// Block Lanczos on X^H X, which keeps a basis of the shorter side only. It ends when the residual
+/// Block Lanczos on X^H X, or on a Hermitian A, which keeps a basis of the shorter side only. It ends when the residual
 /// of each vector that is wanted is small beside its eigenvalue. A basis that has grown too deep
 /// starts again from its leading vectors.
 template <class Scalar>
@@ -105,7 +105,11 @@ class Krylov final : public ShortSide<Scalar> {
     kernels.add(1, W_.transposed(), H);
     const auto G = in_precision<Wide<Scalar>>(backend, H);
     const auto vectors = take_like(backend, G);
-    backend.provider<Wide<Scalar>>().eigh(G, vectors, eigenvalues_, take_like(backend, G));
+    if (problem_.is_hermitian()) {
+      upload(backend, eigh_by_modulus(backend, G, vectors), eigenvalues_);
+    } else {
+      backend.provider<Wide<Scalar>>().eigh(G, vectors, eigenvalues_, take_like(backend, G));
+    }
     kernels.narrow(vectors, W_);
     this->take_eigenvalues(download_reals(backend, eigenvalues_), false);
     return this->needed_rank();
@@ -118,7 +122,7 @@ class Krylov final : public ShortSide<Scalar> {
     const Index count = std::min(goal_.spectral() ? rank + 1 : rank, lanczos_.size());
     const Scratch::Frame frame(problem_.scratch());
     const auto W = W_.col_range(0, count);
-    const double unit = this->relative(1);
+    const double unit = problem_.is_hermitian() ? std::sqrt(this->relative(1)) : this->relative(1);
     Squares in_newest(problem_.backend, DenseRef(lanczos_.newest_rows(W).transposed()), true, 1);
     const std::vector<double> residuals =
         row_squares(problem_.backend, lanczos_.take_residuals(W).transposed(), unit);
@@ -138,7 +142,9 @@ class Krylov final : public ShortSide<Scalar> {
           eps * std::sqrt(squares[0]) * (value + eps) + epsilon<double> * squares[0];
       const bool at_rest = std::sqrt(newest[i]) <= tuning_.newest_share * share;
       const double allowed = std::min((at_rest ? share : share * share) * value, asked) * value;
-      if (std::sqrt(residuals[i]) > allowed + rounding) ++unsettled;
+      double residual = std::sqrt(residuals[i]);
+      if (problem_.is_hermitian()) residual *= 2 * value + residual;  // It is now about that for A^2.
+      if (residual > allowed + rounding) ++unsettled;
     }
     return unsettled;
   }
@@ -248,7 +254,7 @@ class Krylov final : public ShortSide<Scalar> {
   Index room_ = room_for(least_rank_);
   Index next_look_ = plan_.automatic ? 0 : 2 * starts_;
   Lanczos<Scalar> lanczos_{problem_.backend, problem_.short_side(), room_ + starts_,
-                           Magnitude{1, 2 * (problem_.norm.exponent - this->shift())}};
+                           Magnitude{1, (problem_.is_hermitian() ? 1 : 2) * (problem_.norm.exponent - this->shift())}};
   Index steps_ = 0;
   Index first_steps_ = 0;
   Index least_steps_ = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "subspace/column_order.hpp"
 #include "subspace/costs.hpp"
 
 namespace rangeholder::detail {
@@ -142,8 +143,15 @@ class MemoryModel {
   Vectors for_sampling(Index rank) const {
     const auto r = static_cast<double>(rank);
     const Vectors work = working_vectors(rank);
-    return {work.rows + (problem_.A.dense ? 1 + sketch_ : 1) * r, work.cols + 3 * r,
-            4 * r * width_at(rank)};
+    Vectors held{work.rows + (problem_.A.dense ? 1 + sketch_ : 1) * r, work.cols + 3 * r,
+                 4 * r * width_at(rank)};
+    if (problem_.structure != Structure::columns || rank == 0) return held;
+    // Pivoting has a sketch of the rows, its directions and candidates. Checking has the columns.
+    const auto width = static_cast<double>(row_sketch_width(problem_, rank));
+    held.rows += r + (problem_.A.dense ? 0 : std::min(width, 2 * r));
+    held.cols += width + r;
+    held.entries += width * (4 * r + 2 * static_cast<double>(tuning_.pivot_candidates)) + 2 * r * r;
+    return held;
   }
 
   /// The same, and for each worker four levels of stacked triangles.

@@ -33,7 +33,8 @@ class Sampling final : public Finder<Scalar> {
         std::min(goal_.most_rank, plan_.may_deflate ? problem_.handover_rank() : goal_.most_rank);
     Growth<Scalar> growth(problem_, plan_.first_pass.sketch, cap, aim_, estimate_, basis_);
     while (stop_ == Stop::none && basis_.size() < std::min(wanted_rank(), cap)) {
-      growth.add_block(std::min(wanted_rank(), cap), iterations_);
+      const Index wanted = std::min(wanted_rank(), cap);
+      plan_.columns ? growth.add_columns(wanted, plan_.columns) : growth.add_block(wanted, iterations_);
       stop_ = growth.report();
     }
     if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
@@ -53,7 +54,7 @@ class Sampling final : public Finder<Scalar> {
       basis_.truncate(0);  // Its reflectors may be what rounds badly.
       return hands_over_ = true;
     }
-    if (basis_.size() < problem_.cols() || problem_.cols() >= problem_.rows()) return false;
+    if (plan_.columns || basis_.size() < problem_.cols() || problem_.cols() >= problem_.rows()) return false;
     basis_of_all_columns(problem_, basis_);
     probe_.reset();
     return has_all_columns_ = true;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "dense/gram.hpp"
+#include "dense/hermitian_products.hpp"
+#include "operators/hermitian.hpp"
 #include "residual/qb_error.hpp"
 #include "subspace/costs.hpp"
 #include "subspace/spectral_cut.hpp"
@@ -13,7 +15,7 @@ namespace rangeholder::detail {
 ///
 /// X^H X rounds at eps s_1^2, so it only proposes V. The other vectors are those of the QR
 /// factorisation X V = U R, the values are R's diagonal, and the squared error is |X|^2 - |X V|^2
-/// plus the squares of what else is in R.
+/// plus the squares of what else is in R. A Hermitian A needs no squaring: V has its own eigenvectors.
 template <class Scalar>
 class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
  public:
@@ -49,6 +51,7 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
 
   /// Whether rounding in X^H X has mixed the vectors enough to show in the values.
   bool is_rough() const override {
+    if (problem_.is_hermitian()) return false;
     const double eps = has_all_values_ ? problem_.rounding.eps : epsilon<double>;
     return mixing_shows(problem_, values_, off_, descending_roots(squares_), eps);
   }
@@ -67,10 +70,11 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   /// Fills W with the columns of V from `first`.
   virtual void short_vectors(Index first, Ref<Scalar> W) const = 0;
 
-  /// W = X^H X W / 4^shift().
+  /// W = X^H X W / 4^shift(), or for a Hermitian problem A W / 2^shift().
   void square(Ref<Scalar> W) const {
     auto& kernels = problem_.kernels();
     if (shift_ != 0) kernels.rescale(W, -shift_, W);
+    if (problem_.is_hermitian()) return apply_once(W);
     if (problem_.A.dense && !problem_.short_side().sharded) {
       apply_gram(problem_.backend, TallForm<Scalar>(problem_).X, !problem_.is_tall(), W);
     } else {
@@ -85,9 +89,10 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   }
   int shift() const { return shift_; }
 
-  /// Takes eigenvalues of X^H X / 4^shift(), in descending order. `all` says that they are those of
-  /// the whole Gram matrix.
+  /// Takes eigenvalues of the matrix that `square` applies, in descending order of modulus. `all`
+  /// says that they are those of the whole Gram matrix.
   void take_eigenvalues(std::vector<double> eigenvalues, bool all) {
+    if (problem_.is_hermitian()) eigenvalues = squared(signed_ = std::move(eigenvalues));
     squares_ = std::move(eigenvalues);
     for (double& value : squares_) value = relative(std::max(value, 0.0));
     has_all_values_ = all;
@@ -150,6 +155,25 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   }
 
  private:
+  void apply_once(Ref<Scalar> W) const {
+    if (const auto A = whole_stored(problem_.A)) return apply_hermitian(problem_.backend, *A, W);
+    const Scratch::Frame frame(problem_.scratch());
+    const auto Y = problem_.take(problem_.A.rows, W.cols());
+    problem_.apply(problem_.A, W, Y);
+    problem_.kernels().copy(Y, W);
+  }
+
+  std::vector<double> write_eigenpairs(Ref<Scalar> U, Ref<Scalar> V) {
+    short_vectors(0, V);
+    problem_.kernels().copy(V, U);
+    values_ = descending_roots({squares_.begin(), squares_.begin() + V.cols()});
+    rest_ = 1 - ErrorCurve(squared(values_)).squared(0);
+    allowance_ = problem_.rounding.of_short_side();
+    std::vector<double> values = values_;
+    for (Index i = 0; i < V.cols(); ++i) values[i] = std::copysign(values[i], signed_[i]);
+    return values;
+  }
+
   Index rank_for_frobenius() const {
     const ErrorCurve errors = curve();
     const double tolerance = std::pow(goal_.tolerance * problem_.unit(errors.squared(0), {}), 2);
@@ -177,6 +201,7 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   }
 
   std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) override {
+    if (problem_.is_hermitian()) return write_eigenpairs(U, V);
     const auto Y = problem_.is_tall() ? U : V;
     const auto W = problem_.is_tall() ? V : U;
     short_vectors(0, W);
@@ -245,8 +270,8 @@ class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
   const Plan<Scalar>& plan_;
   const Goal& goal_ = problem_.goal;
   int shift_ = shift_for_squares<Real<Scalar>>(problem_.norm);
-  double slack_ =
-      problem_.rounding.short_side_slack(problem_.A.dense.has_value(), problem_.has_own_products());
+  double slack_ = problem_.unchecked_slack();
+  std::vector<double> signed_;   // The eigenvalues of a Hermitian problem.
   std::vector<double> squares_;  // The eigenvalues, relative to |A|^2.
   bool has_all_values_ = false;
   Index rank_ = 0;

@@ -62,16 +62,14 @@ class SpectralIteration final : public Finder<Scalar> {
   /// many iterations must come before a check is worth its cost.
   int decompose_and_cut() {
     frame_.clear();
-    const auto B = take_b(problem_, basis_.size());
-    const Factors<Scalar> qb = project(problem_, basis_, 0, B);
     const bool needs_values = plan_.automatic && plan_.task == Task::svd;
     double error = 0;
-    if (needs_values || !problem_.A.dense) {
+    ritz_ = make_ritz(problem_, basis_, {}, [&](const Factors<Scalar>& qb, double /*squares*/) {
+      if (!needs_values && problem_.A.dense) return;
       const ErrorMeter<Scalar> meter(problem_, qb);
       meter.slack();  // This checks the adjoint.
       error = meter.probed().value;
-    }
-    ritz_ = std::make_unique<Ritz<Scalar>>(problem_, qb.left, B);
+    });
 
     const std::vector<double>& values = ritz_->values();
     cut_ = std::make_unique<SpectralCut<Scalar>>(

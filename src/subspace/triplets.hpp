@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dense/small_svd.hpp"
+#include "dense/small_eigh.hpp"
 #include "residual/problem.hpp"
 
 namespace rangeholder::detail {
@@ -12,7 +12,7 @@ class Triplets {
   virtual ~Triplets() = default;
 
   /// Fills U and V with as many vectors as they have columns. Returns at least as many values,
-  /// which are relative to the problem's norm.
+  /// which are relative to the problem's norm. Those of a Hermitian problem have signs, and V = U.
   virtual std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) = 0;
 
   /// Fills Y with multiples of the left vectors from `first`.
@@ -38,6 +38,20 @@ std::vector<double> relative_svd(const Problem<Scalar>& problem, Ref<Scalar> M, 
   for (double& value : values) value /= problem.norm.fraction;
   problem.kernels().conjugate(V.transposed(), M);
   problem.kernels().copy(M, V);
+  return values;
+}
+
+/// The same for H = V L V^H, with the values in descending order of modulus.
+template <class Scalar>
+std::vector<double> relative_eigh(const Problem<Scalar>& problem, Ref<Scalar> H, Ref<Scalar> V) {
+  problem.kernels().rescale(H, -problem.norm.exponent, H);
+  std::vector<double> values = eigh_by_modulus(problem.backend, H, V);
+  for (double& value : values) value /= problem.norm.fraction;
+  return values;
+}
+
+inline std::vector<double> moduli(std::vector<double> values) {
+  for (double& value : values) value = std::abs(value);
   return values;
 }
 

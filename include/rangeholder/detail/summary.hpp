@@ -22,7 +22,7 @@ struct Summary {
   std::size_t needed_memory = 0;
 };
 
-/// The members that Qb and Svd share. Result has `summary()`.
+/// The members that all results share. Result has `summary()`.
 template <class Result>
 class SummaryMembers {
  public:

@@ -91,6 +91,31 @@ void partial_squares_by_tile(const Exec& exec, DenseRef<Scalar> X, double scale,
            });
 }
 
+/// A row of so many contiguous entries is worth reading as the columns of a matrix, in pieces of this
+/// length.
+constexpr Index entries_in_a_run = 4096;
+
+/// As above for a CPU and unit column stride, where each part is such a piece.
+template <class Exec, class Scalar>
+void partial_squares_by_run(const Exec& exec, ConstRef<Scalar> X, double scale,
+                            Ref<double> partial) {
+  constexpr Index height = entries_in_a_run * parts<Scalar> / plain_squares;
+  for_each(exec, "rangeholder::squares", X.rows() * partial.cols(), X.rows() * X.cols(),
+           [=](Index item) {
+             const Index i = item / partial.cols();
+             const Index first = item % partial.cols() * entries_in_a_run;
+             const auto* const x = reinterpret_cast<const Real<Scalar>*>(&X(i, first));
+             const Index size = lesser(entries_in_a_run, X.cols() - first) * parts<Scalar>;
+             std::array<double, height> sums{};
+             add_squares(x, height, height, size / height, scale, sums.data());
+             add_squares(x + size / height * height, 0, size % height, 1, scale, sums.data());
+             for (Index half = height / 2; half > 0; half /= 2) {
+               for (Index k = 0; k < half; ++k) sums[k] += sums[k + half];
+             }
+             partial(i, first / entries_in_a_run) = sums[0];
+           });
+}
+
 /// sums(i, c) = the sum of terms(i, c :: sums.cols()).
 template <class Exec>
 void fold_columns(const Exec& exec, ConstRef<double> terms, Ref<double> sums) {
@@ -128,6 +153,13 @@ void row_sums(const Exec& exec, Scratch& scratch, ConstRef<double> terms, Ref<do
 /// Splits each row's sum into enough parts to keep the machine busy, in the caller's frame.
 template <class Exec, class Scalar>
 Ref<double> partial_squares(const Exec& exec, Scratch& scratch, DenseRef<Scalar> X, double scale) {
+  if constexpr (runs_on_host<Exec>) {
+    if (X.stored.col_stride() == 1 && X.cols() >= entries_in_a_run && !X.centered()) {
+      const auto runs = scratch.take<double>(X.rows(), ceil_div(X.cols(), entries_in_a_run));
+      partial_squares_by_run(exec, X.stored, scale, runs);
+      return runs;
+    }
+  }
   constexpr Index enough_sums = runs_on_host<Exec> ? compiled::cpu_sums : compiled::gpu_sums;
   constexpr Index least_terms = runs_on_host<Exec> ? 256 : 8;
   const Index wanted =

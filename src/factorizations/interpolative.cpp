@@ -1,0 +1,210 @@
+// An interpolative decomposition is a QB factorisation whose basis is built from columns of A. With
+// A[:, J] = Q R, the coefficients are R^-1 B, and the error is that of Q B but for rounding.
+
+#include <numeric>
+#include <rangeholder/interpolative.hpp>
+
+#include "dense/triangular.hpp"
+#include "factorizations/prepare.hpp"
+#include "subspace/sampling.hpp"
+#include "subspace/truncation.hpp"
+
+namespace rangeholder::detail {
+namespace {
+
+template <class Scalar>
+class Skeleton {
+ public:
+  using MakeStorage = std::function<InterpolativeStorage<Scalar>(Index rank)>;
+
+  Skeleton(const Prepared<Scalar>& input, const MakeStorage& make_storage)
+      : input_(input), make_storage_(make_storage) {
+    // The coefficients multiply the rounding of the columns by a few times, so the aim is lower.
+    constexpr double usual_gain = 16;
+    aim_.goal.tolerance -= std::min(negligible_share * problem_.goal.tolerance,
+                                    usual_gain * problem_.rounding.of_projection());
+  }
+
+  InterpolativeSummary run() {
+    if (const auto& trivial = input_.trivial()) {
+      columns_.resize(trivial->rank);
+      std::iota(columns_.begin(), columns_.end(), 0);
+      out_ = make_storage_(trivial->rank);
+      kernels_.identity(0, out_.coefficients);
+      return deliver(trivial->summary);
+    }
+    constexpr int most_exchanges = 8;  // Each round at least doubles the volume of the columns.
+    Evidence evidence;
+    for (int exchanges = 0, misses = 0;;) {
+      phases_.enter("find_columns");
+      const Evidence of_qb = factor();
+      phases_.enter("certify");
+      const bool exchanged = exchange_columns();
+      if (exchanged && ++exchanges <= most_exchanges) {
+        aim_.goal.least_rank = rank();
+        continue;
+      }
+      evidence = error(of_qb, exchanged);
+      const bool spoiled = aim_.goal.is_met_by(of_qb) && !problem_.goal.is_met_by(evidence);
+      if (!spoiled || stop_ != Stop::none || ++misses == tries_against_rounding) break;
+      aim_.goal.tolerance /= 2;
+    }
+    const Accuracy accuracy = certify(problem_.goal, problem_.rounding, evidence, stop_);
+    return deliver(input_.summarize(accuracy, evidence, [&] { return gains_; }));
+  }
+
+ private:
+  Index rank() const { return static_cast<Index>(columns_.size()); }
+
+  /// Chooses the columns and writes their coefficients. Returns the error of Q B.
+  Evidence factor() {
+    const Scratch::Frame frame(problem_.scratch());
+    aim_.streams.seed += seed_stride;  // The probes must owe nothing to the columns chosen so far.
+    Reflectors<Scalar> basis(problem_.A.rows);
+    Plan<Scalar> plan{Task::qb, Method::sampling};
+    plan.columns = [&](Index first, Ref<Scalar> Y) { order_.pick(first, Y); };
+    Sampling<Scalar> finder(aim_, plan, basis);
+    for (;;) {
+      const Subspace<Scalar> found = finder.find();
+      stop_ = found.stop;
+      const Scratch::Frame room(problem_.scratch());
+      const auto B = b_is_best_by_columns(problem_) ? problem_.take(found.rank, problem_.A.cols)
+                                                    : take_b(problem_, found.rank);
+      const Evidence evidence = finder.measure(project(aim_, basis, 0, B));
+      if (stop_ == Stop::none && !aim_.goal.is_met_by(evidence) && finder.retry(evidence)) continue;
+      columns_ = order_.first(evidence.rank);
+      if (problem_.goal.short_of_memory) gains_ = problem_.squares_by_row(B.row_range(0, rank()));
+      solve(B.row_range(0, rank()));
+      return evidence;
+    }
+  }
+
+  /// X = R^-1 B. A column that depends on the earlier ones stands only for itself.
+  void solve(ConstRef<Scalar> B) {
+    out_ = make_storage_(rank());
+    const auto X = as_fresh_result(backend_, out_.coefficients);
+    const auto R = problem_.take(rank(), rank());
+    kernels_.rescale(B, -problem_.norm.exponent, X);
+    kernels_.gather_rows(take_uploaded<Index>(backend_, columns_), X.transposed(), R.transposed());
+    Squares pivots(backend_, DenseRef(diagonal<Scalar>(R)), true, 1);
+    column_squares_ = row_squares(backend_, R.transposed(), 1);
+    std::vector<double> independent = pivots.by_row();
+    const double noise = std::pow(pivot_noise * epsilon<Scalar>, 2);
+    for (Index i = 0; i < rank(); ++i)
+      independent[i] = independent[i] > noise * column_squares_[i] ? 1 : 0;
+    has_dependent_ = std::count(independent.begin(), independent.end(), 0.0) > 0;
+    if (has_dependent_) {
+      scale_rows(backend_, independent, R);
+      scale_rows(backend_, independent, X);
+      const auto I = problem_.take(rank(), rank());
+      kernels_.identity(0, I);
+      for (double& flag : independent) flag = 1 - flag;
+      scale_rows(backend_, independent, I);
+      kernels_.add(1, I, R);
+    }
+    solve_upper(backend_, Side::left, Op::none, R, X);
+    write_identity();
+    broadcast(backend_, X);
+  }
+
+  void write_identity() const {
+    for (Index i = 0; i < rank(); ++i)
+      kernels_.identity(i, out_.coefficients.col_range(columns_[i], columns_[i] + 1));
+  }
+
+  /// The place of the entry of largest modulus in a column, if that is over the limit.
+  std::optional<Index> too_large(ConstRef<Scalar> column) const {
+    const std::vector<double> squares = row_squares(backend_, column, 1);
+    const auto worst = std::max_element(squares.begin(), squares.end());
+    if (worst == squares.end() || *worst <= largest_coefficient * largest_coefficient) return {};
+    return worst - squares.begin();
+  }
+
+  /// While a coefficient is too large, its column takes the place of the one that it multiplies, as in
+  /// Gu and Eisenstat's strong rank-revealing QR. Returns whether any did. The coefficients are then
+  /// valid, but no longer the best.
+  bool exchange_columns() {
+    const auto X = out_.coefficients;
+    if (X.empty()) return false;
+    const Scratch::Frame frame(problem_.scratch());
+    const auto largest = problem_.take(X.cols(), 1);
+    const auto row = problem_.take(1, X.cols());
+    const auto column = problem_.take(rank(), 2);
+    Index count = 0;
+    for (; count < rank() * std::numeric_limits<Real<Scalar>>::digits; ++count) {
+      kernels_.largest_entries(X, largest);
+      const std::optional<Index> j = too_large(largest);
+      const std::optional<Index> i = j ? too_large(X.col_range(*j, *j + 1)) : j;
+      if (!j || !i) break;
+      kernels_.copy(X.row_range(*i, *i + 1), row);
+      solve_upper(backend_, Side::left, Op::none, X.block(*i, *j, 1, 1), row);
+      kernels_.identity(*i, column.col_range(1, 2));
+      kernels_.subtract(X.col_range(*j, *j + 1), column.col_range(1, 2), column.col_range(0, 1));
+      subtract_product(backend_, column.col_range(0, 1), row, X);
+      columns_[*i] = *j;
+    }
+    if (count == 0) return false;
+    write_identity();
+    order_.replace(columns_);
+    return true;
+  }
+
+  /// The error of A[:, J] X. It is measured if rounding could make it differ from that of Q B.
+  Evidence error(Evidence of_qb, bool exchanged) {
+    const std::vector<double> weights = row_squares(backend_, out_.coefficients, 1);
+    const double squares =
+        std::inner_product(weights.begin(), weights.end(), column_squares_.begin(), 0.0);
+    const double gain = std::max(std::sqrt(squares) / problem_.norm.fraction, 1.0);
+    const double allowance = gain * problem_.rounding.of_projection();
+    const Evidence widened{rank(), of_qb.error.widened(allowance), of_qb.unit};
+    const bool is_clear = allowance <= negligible_share * of_qb.error.value &&
+                          problem_.goal.is_met_by(widened) == problem_.goal.is_met_by(of_qb);
+    if (is_clear && !exchanged && !has_dependent_) return widened;
+
+    const Scratch::Frame frame(problem_.scratch());
+    const auto C = problem_.take(problem_.A.rows, rank());
+    order_.pick(0, C);
+    const double margin = (gain - 1) * epsilon<Scalar>;
+    const Interval measured = svd_error(problem_, {problem_, {{C}, out_.coefficients}},
+                                        problem_.goal.tolerance * of_qb.unit - margin);
+    return {rank(), measured.widened(margin), of_qb.unit};
+  }
+
+  InterpolativeSummary deliver(const Summary& summary) const {
+    upload(backend_, columns_, out_.columns);
+    return {summary, problem_.rows()};
+  }
+
+  const Prepared<Scalar>& input_;
+  const MakeStorage& make_storage_;
+  const Problem<Scalar>& problem_ = input_.problem();
+  Backend& backend_ = problem_.backend;
+  Kernels<Scalar>& kernels_ = problem_.kernels();
+  Problem<Scalar> aim_ = problem_;  // It is the problem that Q B must solve.
+  ColumnOrder<Scalar> order_{problem_};
+  Phases phases_{"interpolative"};
+  Stop stop_ = Stop::none;
+
+  InterpolativeStorage<Scalar> out_;
+  std::vector<Index> columns_;
+  std::vector<double> column_squares_;
+  std::vector<double> gains_;
+  bool has_dependent_ = false;
+};
+
+}  // namespace
+
+template <class Scalar>
+InterpolativeSummary Interpolation<Scalar>::of_columns(
+    Backend& backend, const Request<Scalar>& request,
+    const std::function<InterpolativeStorage<Scalar>(Index rank)>& make_storage) {
+  return collectively(backend, request.distribution.processes(), [&] {
+    const Scratch::Frame frame(backend.scratch());
+    const Prepared<Scalar> input(backend, "interpolative", request, Task::qb);
+    return Skeleton<Scalar>(input, make_storage).run();
+  });
+}
+
+RANGEHOLDER_INSTANTIATE(struct Interpolation)
+
+}  // namespace rangeholder::detail
