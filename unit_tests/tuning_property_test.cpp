@@ -31,7 +31,7 @@ constexpr std::array tuned_counts{
     &Tuning::narrow_product, &Tuning::gram_width, &Tuning::sharded_gram_width,
     &Tuning::sharded_float_gram_width, &Tuning::reflector_block, &Tuning::lanczos_block,
     &Tuning::rows_for_a_mean, &Tuning::stream_divisor, &Tuning::sampled_rows,
-    &Tuning::pivot_candidates,
+    &Tuning::pivot_candidates, &Tuning::pivot_stretch, &Tuning::first_pivots_divisor,
     &Tuning::growth_divisor, &Tuning::most_growth, &Tuning::rows_for_a_forecast,
     &Tuning::krylov_block,
     &Tuning::krylov_room_factor, &Tuning::most_restarts, &Tuning::look_divisor,

@@ -155,8 +155,10 @@ struct Tuning {
   double sampled_excess = 1.5;  // unless the whole residual is this many times what they show.
 
   // Pivoting.
-  Index pivot_candidates = 192;  // So many rows compete for a block of pivots,
-  double pivot_share = 0.4;      // whose squares must be this share of any other row's.
+  Index pivot_candidates = 128;  // Up to so many rows compete for a block of pivots,
+  Index pivot_stretch = 24;      // and each is the best of at least this many.
+  double pivot_share = 0.25;      // A pivot's square must be this share of the largest.
+  Index first_pivots_divisor = 12;  // The first sketch gives at most n / this pivots.
   double pivot_sketch = 1.25;     // A sketch has this many columns for each pivot that it may give.
 
   // Tiles, and sums in runs.

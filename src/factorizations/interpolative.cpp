@@ -19,10 +19,9 @@ class Skeleton {
 
   Skeleton(const Prepared<Scalar>& input, const MakeStorage& make_storage)
       : input_(input), make_storage_(make_storage) {
-    // The coefficients multiply the rounding of the columns by a few times, so the aim is lower.
-    constexpr double usual_gain = 16;
+    // The aim leaves room for the rounding of the coefficients.
     aim_.goal.tolerance -= std::min(negligible_share * problem_.goal.tolerance,
-                                    usual_gain * problem_.rounding.of_projection());
+                                    problem_.rounding.of_projection());
   }
 
   InterpolativeSummary run() {
@@ -36,16 +35,14 @@ class Skeleton {
     constexpr int most_exchanges = 8;  // Each round at least doubles the volume of the columns.
     Evidence evidence;
     for (int exchanges = 0, misses = 0;;) {
-      phases_.enter("find_columns");
-      const Evidence of_qb = factor();
-      phases_.enter("certify");
-      const bool exchanged = exchange_columns();
-      if (exchanged && ++exchanges <= most_exchanges) {
+      const Found found = factor();
+      if (exchanged_ && ++exchanges <= most_exchanges) {
         aim_.goal.least_rank = rank();
         continue;
       }
-      evidence = error(of_qb, exchanged);
-      const bool spoiled = aim_.goal.is_met_by(of_qb) && !problem_.goal.is_met_by(evidence);
+      phases_.enter("certify");
+      evidence = error(found);
+      const bool spoiled = aim_.goal.is_met_by(found.of_qb) && !problem_.goal.is_met_by(evidence);
       if (!spoiled || stop_ != Stop::none || ++misses == tries_against_rounding) break;
       aim_.goal.tolerance /= 2;
     }
@@ -56,31 +53,43 @@ class Skeleton {
  private:
   Index rank() const { return static_cast<Index>(columns_.size()); }
 
-  /// Chooses the columns and writes their coefficients. Returns the error of Q B.
-  Evidence factor() {
+  struct Found {
+    Evidence of_qb;
+    double distance;  ///< A bound on |A[:, J] X - Q B|.
+  };
+
+  /// Chooses the columns, and writes their coefficients.
+  Found factor() {
     const Scratch::Frame frame(problem_.scratch());
-    aim_.streams.seed += seed_stride;  // The probes must owe nothing to the columns chosen so far.
     Reflectors<Scalar> basis(problem_.A.rows);
+    aim_.streams.seed += seed_stride;  // The probes must owe nothing to the columns chosen so far.
     Plan<Scalar> plan{Task::qb, Method::sampling};
     plan.columns = [&](Index first, Ref<Scalar> Y) { order_.pick(first, Y); };
     Sampling<Scalar> finder(aim_, plan, basis);
     for (;;) {
+      phases_.enter("find_columns");
       const Subspace<Scalar> found = finder.find();
       stop_ = found.stop;
+      phases_.enter("factor");
       const Scratch::Frame room(problem_.scratch());
       const auto B = b_is_best_by_columns(problem_) ? problem_.take(found.rank, problem_.A.cols)
                                                     : take_b(problem_, found.rank);
-      const Evidence evidence = finder.measure(project(aim_, basis, 0, B));
+      Factors<Scalar> qb = project(aim_, basis, 0, B);
+      const Evidence evidence = finder.measure(qb);
       if (stop_ == Stop::none && !aim_.goal.is_met_by(evidence) && finder.retry(evidence)) continue;
       columns_ = order_.first(evidence.rank);
-      if (problem_.goal.short_of_memory) gains_ = problem_.squares_by_row(B.row_range(0, rank()));
-      solve(B.row_range(0, rank()));
-      return evidence;
+      phases_.enter("coefficients");
+      qb.right = B.row_range(0, rank());
+      if (qb.left.basis == nullptr) qb.left.Q = qb.left.Q.col_range(0, rank());
+      solve(qb.right);
+      exchanged_ = exchange_columns();
+      return {evidence, distance_from(qb)};
     }
   }
 
   /// X = R^-1 B. A column that depends on the earlier ones stands only for itself.
   void solve(ConstRef<Scalar> B) {
+    if (problem_.goal.short_of_memory) gains_ = problem_.squares_by_row(B);
     out_ = make_storage_(rank());
     const auto X = as_fresh_result(backend_, out_.coefficients);
     const auto R = problem_.take(rank(), rank());
@@ -92,8 +101,7 @@ class Skeleton {
     const double noise = std::pow(pivot_noise * epsilon<Scalar>, 2);
     for (Index i = 0; i < rank(); ++i)
       independent[i] = independent[i] > noise * column_squares_[i] ? 1 : 0;
-    has_dependent_ = std::count(independent.begin(), independent.end(), 0.0) > 0;
-    if (has_dependent_) {
+    if (std::count(independent.begin(), independent.end(), 0.0) > 0) {
       scale_rows(backend_, independent, R);
       scale_rows(backend_, independent, X);
       const auto I = problem_.take(rank(), rank());
@@ -149,23 +157,42 @@ class Skeleton {
     return true;
   }
 
-  /// The error of A[:, J] X. It is measured if rounding could make it differ from that of Q B.
-  Evidence error(Evidence of_qb, bool exchanged) {
+  Ref<Scalar> take_columns() {
+    const auto C = problem_.take(problem_.A.rows, rank());
+    order_.pick(0, C);
+    return C;
+  }
+
+  /// The rounding of a product with the coefficients, beyond that of a product with A.
+  double rounding_of_product() const {
     const std::vector<double> weights = row_squares(backend_, out_.coefficients, 1);
     const double squares =
         std::inner_product(weights.begin(), weights.end(), column_squares_.begin(), 0.0);
-    const double gain = std::max(std::sqrt(squares) / problem_.norm.fraction, 1.0);
-    const double allowance = gain * problem_.rounding.of_projection();
-    const Evidence widened{rank(), of_qb.error.widened(allowance), of_qb.unit};
-    const bool is_clear = allowance <= negligible_share * of_qb.error.value &&
-                          problem_.goal.is_met_by(widened) == problem_.goal.is_met_by(of_qb);
-    if (is_clear && !exchanged && !has_dependent_) return widened;
+    return std::sqrt(squares) / problem_.norm.fraction * epsilon<Scalar>;
+  }
 
+  /// A bound on |A[:, J] X - Q B| from a probe, which needs no product with A.
+  double distance_from(const Factors<Scalar>& qb) {
+    const auto G = problem_.take(problem_.A.cols, probe_degrees / parts<Scalar>);
+    const auto Z = problem_.take(problem_.A.rows, G.cols());
+    kernels_.gaussian(problem_.streams.fresh(), 0, G);
+    multiply(backend_, take_columns(), take_product(backend_, out_.coefficients, G), Z);
+    qb.left.subtract_times(backend_, take_product(backend_, qb.right, G), Z);
+    const double estimate = std::sqrt(problem_.squares(Z) / static_cast<double>(G.cols()));
+    return probe_interval(estimate, probe_degrees).high + rounding_of_product() +
+           problem_.rounding.of_residual(problem_.A.dense.has_value());
+  }
+
+  /// The error of A[:, J] X. It is measured if it could differ from that of Q B.
+  Evidence error(const Found& found) {
+    const Evidence& of_qb = found.of_qb;
+    const Evidence widened{rank(), of_qb.error.widened(found.distance), of_qb.unit};
+    if (found.distance <= negligible_share * of_qb.error.value &&
+        problem_.goal.is_met_by(widened) == problem_.goal.is_met_by(of_qb))
+      return widened;
     const Scratch::Frame frame(problem_.scratch());
-    const auto C = problem_.take(problem_.A.rows, rank());
-    order_.pick(0, C);
-    const double margin = (gain - 1) * epsilon<Scalar>;
-    const Interval measured = svd_error(problem_, {problem_, {{C}, out_.coefficients}},
+    const double margin = rounding_of_product();
+    const Interval measured = svd_error(problem_, {problem_, {{take_columns()}, out_.coefficients}},
                                         problem_.goal.tolerance * of_qb.unit - margin);
     return {rank(), measured.widened(margin), of_qb.unit};
   }
@@ -189,7 +216,7 @@ class Skeleton {
   std::vector<Index> columns_;
   std::vector<double> column_squares_;
   std::vector<double> gains_;
-  bool has_dependent_ = false;
+  bool exchanged_ = false;
 };
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace rangeholder::detail {
 /// The pivots of a QR factorisation of Y^H with column pivoting: each is the row of Y that is
 /// furthest from the span of the earlier ones.
 ///
-/// As in LAPACK's geqp3, the distances are updated by subtraction, and found anew once that has lost
-/// half of their digits.
+/// As in LAPACK's geqp3, the distances are updated by subtraction, and found anew once that has left
+/// only a few digits.
 template <class Scalar>
 class RowPivots {
  public:
@@ -120,14 +120,17 @@ class RowPivots {
 
   Pivot best() {
     const Pivot pivot = furthest();
-    if (pivot.square >= std::sqrt(epsilon<Scalar>) * measured_) return pivot;
+    constexpr double few_digits = 2000;  // In eps. Rounding then moves a square by a percent or so.
+    if (pivot.square >= few_digits * epsilon<Scalar> * measured_) return pivot;
     deflate();
     return furthest();
   }
 
   /// Neighbouring rows are often alike, so the furthest rows of all would give few pivots.
   std::vector<Index> furthest_of_each_stretch() const {
-    const Index count = std::min(backend_.tuning().pivot_candidates, Y_.rows());
+    const Tuning& t = backend_.tuning();
+    const Index count =
+        std::min({t.pivot_candidates, std::max(Y_.rows() / t.pivot_stretch, t.first_block), Y_.rows()});
     std::vector<Index> rows;
     for (Index s = 0; s < count; ++s) {
       const auto row = std::max_element(squares_.begin() + Y_.rows() * s / count,

@@ -87,7 +87,8 @@ class ColumnOrder {
   void take_sketch() {
     const Tuning& t = problem_.tuning();
     const Goal& goal = problem_.goal;
-    const Index least = problem_.A.dense ? t.first_sketch : 2 * t.first_block;
+    const Index wide = std::min(t.first_sketch, problem_.cols() / t.first_pivots_divisor);
+    const Index least = std::max(problem_.A.dense ? wide : 0, 2 * t.first_block);
     room_ = goal.fixed_rank() ? goal.most_rank : std::min(std::max(2 * size(), least), goal.most_rank);
     frame_.clear();
     const auto Y = backend_.held().template take<Scalar>(problem_.cols(), row_sketch_width(problem_, room_));

@@ -91,7 +91,9 @@ class Costs {
     const double round = l * (products() + t_.basis_cost * (m_ + n_) * l * 2 / 3) +
                          2 * passes((m_ + n_) * l) + 2 * steps(l) + 2 * eigh(l);
     const double steepness = std::max(forecast.steepness, t_.flattest);
-    const double rounds = steepness >= t_.steep ? 1 : 1 + std::ceil(t_.slow_rounds / steepness);
+    // A round takes one power of a Hermitian matrix, and two of any other.
+    const double slow = t_.slow_rounds * (problem_.is_hermitian() ? 2 : 1);
+    const double rounds = steepness >= t_.steep ? 1 : 1 + std::ceil(slow / steepness);
     // A dense matrix's first samples come from a sparse sketch.
     const double saved =
         problem_.A.dense ? std::max(l - static_cast<double>(t_.sketch_cost), 0.0) * products() / 2

@@ -139,7 +139,7 @@ class Iteration final : public Finder<Scalar> {
     const auto V = problem_.take(problem_.A.cols, U.cols());
     ritz_->left_vectors(rank_, U);
     ritz_->scaled_right_vectors(rank_, V);
-    return probed_error<Scalar>(problem_, factors, U, V);
+    return probed_error<Scalar>(problem_, factors, U, V, cut_.basis_error());
   }
 
   /// Sets the rank and the size of the next subspace. Returns whether these triplets will do.
