@@ -8,7 +8,7 @@ endif()
 
 add_library(test_support STATIC support/dense.cpp support/heap.cpp support/imitations.cpp
                                 support/judge.cpp support/main.cpp
-                                support/problems.cpp support/structures.cpp)
+                                support/problems.cpp support/streams.cpp support/structures.cpp)
 set_source_files_properties(support/dense.cpp support/heap.cpp support/main.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # A build for a real GPU needs no imitation of one.
@@ -53,9 +53,11 @@ add_test_program(library_tests
           qb_interface_test.cpp qb_property_test.cpp qr_state_test.cpp qr_test.cpp
           structure_cases_test.cpp structure_property_test.cpp svd_test.cpp tools_test.cpp
           certify_test.cpp svd_methods_test.cpp tuning_property_test.cpp ${imitation_sources}
+          eigh_test.cpp interpolative_test.cpp stream_property_test.cpp stream_test.cpp
   SUITES Adam Certify Context Derivatives DeviceKernels Instances Kernels MemoryLimit MemoryModel Operators
          GramPanel Projectors Providers QbCases QbInterface QbProperty Qr QrState Random SmallTeams
-         StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty ${imitation_suites})
+         StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty ${imitation_suites}
+         EighCases EighProperty IdCases IdProperty StreamCases StreamProperty)
 
 # Runs some of library_tests again, with these settings in the environment.
 function(add_test_under name filter)
@@ -82,10 +84,11 @@ if(NOT RANGEHOLDER_HAS_DEVICE)
   endfunction()
   add_gpu_test(Gpu.Parts gpu GramPanel Kernels Providers)
   add_gpu_test(Gpu.Properties gpu QbProperty StructureProperty TuningProperty)
+  add_gpu_test(Gpu.Models gpu EighCases EighProperty IdCases IdProperty StreamCases StreamProperty)
   add_gpu_test(Gpu.Cases gpu QbCases StructureCases SvdCases SvdMethods Operators)
   add_gpu_test(Gpu.Rest gpu Adam Derivatives MemoryLimit MemoryModel Projectors QbInterface Qr QrState)
   add_test_under(Imitation.WorstGpu "Providers/*:GramPanel/*.It*:QbCases/*.Long*" RANGEHOLDER_TEST_IMITATION=worst_gpu)
-  set_tests_properties(Imitation.Gpu.Cases Imitation.Gpu.Rest Imitation.WorstGpu PROPERTIES LABELS slow)
+  set_tests_properties(Imitation.Gpu.Cases Imitation.Gpu.Models Imitation.Gpu.Rest Imitation.WorstGpu PROPERTIES LABELS slow)
 endif()
 
 if(RANGEHOLDER_HAS_KERNELS)
@@ -95,7 +98,8 @@ if(RANGEHOLDER_HAS_KERNELS)
   add_portable_test(Qr "Providers/*:Qr*:Derivatives/*")
   add_portable_test(RangeFinders "Qb*_float32.*:Qb*_complex128.*")
   add_portable_test(Svd "SvdCases/*_float32.*:Operators/*_complex128.*")
-  set_tests_properties(Portable.Qr Portable.RangeFinders Portable.Svd PROPERTIES LABELS slow)
+  add_portable_test(Models "*Property/*_float32.*Form*:StreamProperty/*_complex128.*:-Qb*")
+  set_tests_properties(Portable.Qr Portable.RangeFinders Portable.Svd Portable.Models PROPERTIES LABELS slow)
 
   add_test_program(kokkos_kernels_tests SOURCES crs_matrix_test.cpp SUITES Crs)
   target_link_libraries(kokkos_kernels_tests PRIVATE ${rangeholder_kernels_target})

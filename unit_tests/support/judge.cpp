@@ -65,7 +65,7 @@ testing::AssertionResult truthful(const Outcome& o) {
   if (o.rank() > std::min(o.A.rows, o.A.cols)) return failure() << "the rank is over full";
 
   // Sums of m terms that are all alike round as badly as this.
-  const double defect = orthogonality(o.Q) / o.eps;
+  const double defect = o.has_orthonormal_q ? orthogonality(o.Q) / o.eps : 0;
   if (!(defect <= 20 + 10 * std::sqrt(o.A.rows))) {
     return failure() << "Q is " << defect << " eps from orthonormal";
   }

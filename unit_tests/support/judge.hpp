@@ -22,6 +22,7 @@ struct Outcome {
   ErrorKind kind;
   Dense S = {};  ///< Of an SVD, whose U is Q.
   Dense V = {};
+  bool has_orthonormal_q = true;  ///< The left factor of an interpolative decomposition is not.
 
   Index rank() const { return Q.cols; }
 
