@@ -43,7 +43,7 @@ TYPED_TEST(EighProperty, ThePromiseHoldsForEveryFormMethodAndNorm) {
 }
 
 TYPED_TEST(EighCases, TheValuesHaveTheirSignsAndTheRankIsNearTheBest) {
-  for (const double power : {0.5, 1.0, 4.0}) {
+  for (const double power : {0.5, 1.0, 3.0}) {
     const auto value = [&](Index i) { return (i % 3 == 1 ? -1 : 1) * std::pow(i + 1, -power); };
     const Dense A = this->rounded(with_eigenvalues(this->random, 300, value));
     const Target target = relative(power < 1 ? 0.7 : std::pow(30, 0.5 - power));

@@ -190,6 +190,9 @@ constexpr double pivot_noise = 8;
 /// An interpolative decomposition exchanges columns until no coefficient is larger than this.
 constexpr double largest_coefficient = 2;
 
+/// The rounding that a stream has counted is an estimate, and is allowed for this many times.
+constexpr double stream_margin = 1.5;
+
 /// What rounding does to a stream. Its steps round independently, so their squares are added.
 struct StreamRounding {
   Index rows;

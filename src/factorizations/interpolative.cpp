@@ -87,20 +87,38 @@ class Skeleton {
     }
   }
 
-  /// X = R^-1 B. A column that depends on the earlier ones stands only for itself.
-  void solve(ConstRef<Scalar> B) {
-    if (problem_.goal.short_of_memory) gains_ = problem_.squares_by_row(B);
-    out_ = make_storage_(rank());
-    const auto X = as_fresh_result(backend_, out_.coefficients);
+  /// R, the chosen columns of B at the scale of 1, in the caller's frame.
+  Ref<Scalar> take_triangle(ConstRef<Scalar> B) const {
     const auto R = problem_.take(rank(), rank());
-    kernels_.rescale(B, -problem_.norm.exponent, X);
-    kernels_.gather_rows(take_uploaded<Index>(backend_, columns_), X.transposed(), R.transposed());
-    Squares pivots(backend_, DenseRef(diagonal<Scalar>(R)), true, 1);
+    kernels_.gather_rows(take_uploaded<Index>(backend_, columns_), B.transposed(), R.transposed());
+    kernels_.rescale(R, -problem_.norm.exponent, R);
+    return R;
+  }
+
+  /// 1 for each column that is independent of the earlier ones, and otherwise 0. It gives up the last
+  /// columns while they are not.
+  std::vector<double> keep_independent(ConstRef<Scalar> R) {
+    Squares pivots(backend_, DenseRef(diagonal(R)), true, 1);
     column_squares_ = row_squares(backend_, R.transposed(), 1);
     std::vector<double> independent = pivots.by_row();
     const double noise = std::pow(pivot_noise * epsilon<Scalar>, 2);
     for (Index i = 0; i < rank(); ++i)
       independent[i] = independent[i] > noise * column_squares_[i] ? 1 : 0;
+    const Index least = problem_.goal.fixed_rank() ? rank() : std::max<Index>(aim_.goal.least_rank, 1);
+    while (rank() > least && independent[rank() - 1] == 0) columns_.pop_back();
+    independent.resize(rank());
+    return independent;
+  }
+
+  /// X = R^-1 B. A column that depends on the earlier ones stands only for itself.
+  void solve(ConstRef<Scalar> B) {
+    const auto whole = take_triangle(B);
+    std::vector<double> independent = keep_independent(whole);
+    const auto R = whole.block(0, 0, rank(), rank());
+    if (problem_.goal.short_of_memory) gains_ = problem_.squares_by_row(B.row_range(0, rank()));
+    out_ = make_storage_(rank());
+    const auto X = as_fresh_result(backend_, out_.coefficients);
+    kernels_.rescale(B, -problem_.norm.exponent, X);
     if (std::count(independent.begin(), independent.end(), 0.0) > 0) {
       scale_rows(backend_, independent, R);
       scale_rows(backend_, independent, X);

@@ -36,7 +36,10 @@ class Absorption {
       const Index kept = std::min({wanted, rest.trusted, all_.rows() - settled_});
       const bool is_clear =
           kept == wanted && (kept == tail.size() || budget.can_doubt(rest.doubt, tail.squared(kept)));
-      if (is_clear || round == most_rounds) return finish(rest, kept);
+      const bool is_last = round == most_rounds;
+      if (kept > 0 || is_clear || is_last) turn_core(rest, kept);
+      if ((is_clear || is_last) && finish(rest, kept)) return has_grown();
+      if (is_last || (is_clear && kept == 0)) return keep_all(rest, kept);
       if (kept > 0) settle(rest, kept);
       before_ = tail.squared(kept) + rest.doubt;
     }
@@ -156,15 +159,14 @@ class Absorption {
 
   /// Moves `count` directions into F, and leaves the others in E.
   void settle(const Directions& d, Index count) {
-    turn_core(d, count);
     multiply_in_place<Scalar>(backend_, rest(), take_narrow<Scalar>(backend_, d.W));
     settled_ += count;
   }
 
   /// Keeps `count` directions of E. With the core's rows B for those and F, and D for the rest, it
-  /// takes B^H = V R, so that the snapshots times V are (F + E D V R^-H) R^H.
+  /// takes B^H = V R, so that the snapshots times V are (F + E D V R^-H) R^H. Returns false, and
+  /// changes nothing, if that correction is not safe.
   bool finish(const Directions& d, Index count) {
-    turn_core(d, count);
     const Index k = settled_ + count;
     const auto D = core_.row_range(k, core_.rows());
     const auto V = call_.take(core_.cols(), k);
@@ -177,9 +179,10 @@ class Absorption {
     if (d.doubt == 0) call_.small().zero(G);  // E is zero, and R may be singular.
 
     const std::vector<double> squares(d.squares.begin() + count, d.squares.end());
-    if (!is_safe_correction(squares, d.doubt, G, R)) return keep_all(d, count);
     scale_rows_by_power(backend_, squares, 0.5, lost);
-    tally_.from_blocks += sum_squares(backend_, lost, 1);
+    const double drop = sum_squares(backend_, lost, 1);
+    if (!is_safe_correction(d, G, R, drop)) return false;
+    tally_.from_blocks += drop;
     if (!squares.empty()) tally_.doubt += d.doubt;
 
     const auto T = take_product(backend_, d.W.col_range(count, d.W.cols()), G);
@@ -188,6 +191,11 @@ class Absorption {
     if (!squares.empty()) multiply_add(backend_, 1, rest(), change.col_range(0, settled_), 1, basis());
     multiply_in_place<Scalar>(backend_, rest(), change.col_range(settled_, k));
     call_.commit(take_adjoint(backend_, R), V);
+    return true;
+  }
+
+  bool has_grown() const {
+    const Index k = tally_.basis;
     const Tuning& t = backend_.tuning();
     const Index growth = std::max(tally_.compressed, t.first_block) / t.stream_divisor;
     return k > 0 && (tally_.drift > static_cast<double>(k) ||
@@ -204,21 +212,24 @@ class Absorption {
     qr.times(qr.r(), V);
   }
 
-  /// Whether F + E G is still well conditioned, and rounds no worse than F. If so, it counts both.
-  bool is_safe_correction(std::vector<double> squares, double doubt, Small G, Small R) const {
-    const Scratch::Frame frame(backend_.scratch());
-    const auto scaled = take_copy(backend_, G);
-    for (double& square : squares) square += doubt;
-    scale_rows_by_power(backend_, squares, 0.5, scaled);
-    Squares of_rows(backend_, DenseRef(R.transposed()), true, 1);
-    const std::vector<double> changes = row_squares(backend_, scaled.transposed(), 1);
-    const std::vector<double> weights = of_rows.by_row();
-    const double drift = std::accumulate(changes.begin(), changes.end(), 0.0);
-    const double moved = std::inner_product(changes.begin(), changes.end(), weights.begin(), 0.0);
-    if (!(drift <= 1 / std::sqrt(slack_) && moved <= tally_.total)) return false;
+  /// Whether F + E G is still well conditioned, and rounds little. If so, it counts both. G acts only
+  /// on the small directions of E, but the product rounds at the size of all of them.
+  bool is_safe_correction(const Directions& d, Small G, Small R, double drop) const {
+    Squares of_rows(backend_, DenseRef(G), true, 1);
+    Squares of_core(backend_, DenseRef(R.transposed()), true, 1);
+    const std::vector<double> columns = row_squares(backend_, G.transposed(), 1);
+    const std::vector<double> rows = of_rows.by_row();
+    const std::vector<double> weights = of_core.by_row();
+    const double drift =
+        std::inner_product(rows.begin(), rows.end(), d.squares.end() - G.rows(), 0.0) +
+        d.doubt * ErrorCurve(rows).squared(0);
+    const double moved = ErrorCurve(d.squares).squared(0) *
+                         std::inner_product(columns.begin(), columns.end(), weights.begin(), 0.0);
+    const double rounded = std::pow(rounding_.of_product(), 2) * moved;
+    const bool rounds_little = moved <= tally_.total || call_.budget(rounding_).can_round(rounded, drop);
+    if (!(drift <= 1 / std::sqrt(slack_) && rounds_little)) return false;
     tally_.drift += drift;
-    tally_.rounding += std::pow(rounding_.of_correction(), 2) * tally_.total +
-                       std::pow(rounding_.of_product(), 2) * moved;
+    tally_.rounding += std::pow(rounding_.of_correction(), 2) * tally_.total + rounded;
     return true;
   }
 

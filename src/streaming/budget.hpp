@@ -57,11 +57,16 @@ class Budget {
            doubt <= negligible_share * (drop + unnoticed());
   }
 
+  /// Whether so much more rounding would not show beside all that is dropped.
+  bool can_round(double square, double drop) const {
+    return tally_.rounding + square <= std::pow(negligible_share / 4, 2) * (dropped() + drop);
+  }
+
  private:
   /// Later rounding may pass what has been seen so far, so it keeps some of the tolerance back.
   double usable() const {
     const double whole = absolute_ ? tolerance_ : tolerance_ * std::sqrt(tally_.total);
-    return std::pow(std::max((1 - negligible_share / 2) * whole - 2 * std::sqrt(tally_.rounding), 0.0), 2);
+    return std::pow(std::max((1 - negligible_share / 2) * whole - 2 * stream_margin * std::sqrt(tally_.rounding), 0.0), 2);
   }
   double dropped() const { return tally_.from_blocks + tally_.from_basis; }
   double remaining() const { return usable() - dropped() - tally_.doubt; }

@@ -94,7 +94,8 @@ class InnerProduct : Immovable {
     std::vector<double> values = small_eigh(backend_, G, V);
     double trace = 0;
     for (const double value : values) trace += std::abs(value);
-    if (M_ && !values.empty() && values.back() < -Rounding::allowance_for(slack) * trace)
+    constexpr double underflow = std::numeric_limits<Real<Scalar>>::min() / epsilon<Scalar>;
+    if (M_ && !values.empty() && values.back() < -Rounding::allowance_for(slack) * trace - underflow)
       throw not_positive(call_);
     for (double& value : values) value = std::max(value, 0.0);
     return values;

@@ -99,7 +99,7 @@ class Modes {
     const double squares = tally_.from_blocks + tally_.from_basis + of_mean_ + tail_.squared(rank);
     return {rank,
             Interval::around(squares / whole, (tally_.doubt + svd_->doubt(rank)) / whole)
-                .widened(std::sqrt((tally_.rounding + svd_->rounded()) / whole)),
+                .widened(stream_margin * std::sqrt((tally_.rounding + svd_->rounded()) / whole)),
             goal_.absolute() ? 1 : 1 - slack};
   }
 
