@@ -28,7 +28,8 @@ TYPED_TEST(EighProperty, ThePromiseHoldsForEveryFormMethodAndNorm) {
   for (int trial = 0; trial < trials(); ++trial) {
     Generator draw(this->complex, 8000009 * trial + sizeof(typename TestFixture::Scalar));
     Problem p = random_problem(draw, this->eps);
-    const Dense A = hermitian_like(draw, p.A);
+    Dense A = hermitian_like(draw, p.A);
+    if (norm(A) > 0) A = times_power_of_two(A, std::ilogb(norm(p.A)) - std::ilogb(norm(A)));
     if (p.target.kind == Target::Kind::absolute) p.target.tolerance *= static_cast<double>(norm(A) / norm(p.A));
     const Form form = every_form.at(draw.integer(0, 4));
     if (p.target.kind == Target::Kind::relative && draw.integer(0, 3) == 0) p.target.norm = Norm::spectral;

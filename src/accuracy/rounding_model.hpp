@@ -249,12 +249,14 @@ struct Rounding {
 
   /// `svd` always aims this far under the tolerance.
   double least_reserve() const { return 4 * eps; }
-  /// Whether an error is all rounding, given the singular values found. The last of them bounds
-  /// those that were missed, so it shows whether those could add up to the error.
-  bool is_all_that_is_left(double error, const std::vector<double>& values) const {
+  /// Whether an error is all rounding, given the singular values found. The `last` of them bounds
+  /// those that were missed, so it shows whether those could add up to the error. A projection on
+  /// both sides shrinks the values of noise, so there it must be rounding itself.
+  bool is_all_that_is_left(double error, const std::vector<double>& values, double last,
+                           bool two_sided) const {
     const Index missed = std::min(rows, cols) - static_cast<Index>(values.size());
     const bool nothing_missed =
-        4 * values.back() * std::sqrt(missed) <= error || values.back() <= eps * values.front() / 2;
+        (!two_sided && 4 * last * std::sqrt(missed) <= error) || last <= eps * values.front() / 2;
     return missed == 0 || error <= noise_level() || (error <= of_svd() && nothing_missed);
   }
 

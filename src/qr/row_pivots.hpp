@@ -2,16 +2,16 @@
 
 
 #include "dense/panel_qr.hpp"
-#include "dense/norms.hpp"
 #include "dense/small_svd.hpp"
+#include "dense/tiles.hpp"
 
 namespace rangeholder::detail {
 
 /// The pivots of a QR factorisation of Y^H with column pivoting: each is the row of Y that is
 /// furthest from the span of the earlier ones.
 ///
-/// As in LAPACK's geqp3, the distances are updated by subtraction, and found anew once that has left
-/// only a few digits.
+/// As in LAPACK's geqp3, the distances are updated by subtraction. Once that has left only a few
+/// digits, Y is replaced by its part outside that span, which has fewer columns.
 template <class Scalar>
 class RowPivots {
  public:
@@ -29,14 +29,14 @@ class RowPivots {
 
   const std::vector<Index>& rows() const { return rows_; }
   Index size() const { return static_cast<Index>(rows_.size()); }
-  Index room() const { return Q_.cols() - size(); }
+  Index room() const { return Q_.cols() - known_; }
 
   /// Adds the next pivot if its squared distance is over `least`, and returns whether it did.
   bool add(double least) {
     const Scratch::Frame frame(backend_.scratch());
-    const Pivot pivot = best();
+    const Pivot pivot = best(least);
     if (!(pivot.square > least)) return false;
-    const auto q = Q_.col_range(size(), size() + 1);
+    const auto q = next(1);
     kernels().conjugate(Y_.row_range(pivot.row, pivot.row + 1).transposed(), q);
     for (int pass = 0; pass < 2; ++pass) remove_known_directions(q);
     const double square = sum_squares(backend_, q, 1);
@@ -50,15 +50,14 @@ class RowPivots {
   /// candidates, and nearly as far as the furthest row. Returns false if all are only rounding.
   bool add_block() {
     const Scratch::Frame frame(backend_.scratch());
-    const Pivot first = best();
+    const Pivot first = best(0);
     if (!(first.square > 0)) return false;
     const std::vector<Index> candidates = furthest_of_each_stretch();
     const auto Z = take_rows(candidates);
-    const auto known = Q_.col_range(0, size());
-    subtract_product(backend_, take_product(backend_, Z, known), adjoint(known), Z);
+    subtract_product(backend_, take_product(backend_, Z, known()), adjoint(known()), Z);
     const int exponent = std::ilogb(first.square) / 2;
     kernels().rescale(Z, -exponent, Z);
-    RowPivots among(backend_, Z, Q_.col_range(size(), size() + std::min(room(), Z.rows())));
+    RowPivots among(backend_, Z, next(std::min(room(), Z.rows())));
     const double least =
         std::min(backend_.tuning().pivot_share, 0.99) * std::min(among.measured_, std::ldexp(first.square, -2 * exponent));
     while (among.room() > 0 && among.add(least)) {
@@ -66,7 +65,7 @@ class RowPivots {
     if (among.size() == 0) return false;
     std::vector<Index> chosen;
     for (const Index i : among.rows()) chosen.push_back(candidates[i]);
-    remove_known_directions(Q_.col_range(size(), size() + among.size()));
+    remove_known_directions(next(among.size()));
     take_in(chosen);
     return true;
   }
@@ -76,9 +75,9 @@ class RowPivots {
     if (chosen.empty()) return;
     const Scratch::Frame frame(backend_.scratch());
     const auto rows = take_rows(chosen);
-    kernels().conjugate(rows.transposed(), Q_.col_range(0, rows.rows()));
-    orthonormalise(backend_, Q_.col_range(0, rows.rows()));
-    take_in(chosen);
+    kernels().conjugate(rows.transposed(), next(rows.rows()));
+    count_in(chosen);
+    deflate();
   }
 
  private:
@@ -89,6 +88,9 @@ class RowPivots {
   static constexpr double taken = -1;
 
   Kernels<Scalar>& kernels() const { return backend_.kernels<Scalar>(); }
+
+  Ref<Scalar> known() const { return Q_.col_range(0, known_); }
+  Ref<Scalar> next(Index count) const { return Q_.col_range(known_, known_ + count); }
 
   std::vector<double> own_squares(ConstRef<Scalar> X) const {
     const Backend::Joined alone(backend_, nullptr);
@@ -102,8 +104,7 @@ class RowPivots {
   }
 
   void remove_known_directions(Ref<Scalar> X) const {
-    const auto known = Q_.col_range(0, size());
-    subtract_product(backend_, known, take_product(backend_, adjoint(known), X), X);
+    subtract_product(backend_, known(), take_product(backend_, adjoint(known()), X), X);
   }
 
   /// The first of the rows that are furthest, on any process.
@@ -118,10 +119,10 @@ class RowPivots {
     return {static_cast<Index>(-less_row), largest};
   }
 
-  Pivot best() {
+  Pivot best(double least) {
     const Pivot pivot = furthest();
     constexpr double few_digits = 2000;  // In eps. Rounding then moves a square by a percent or so.
-    if (pivot.square >= few_digits * epsilon<Scalar> * measured_) return pivot;
+    if (std::max(pivot.square, least) >= few_digits * epsilon<Scalar> * measured_) return pivot;
     deflate();
     return furthest();
   }
@@ -140,25 +141,37 @@ class RowPivots {
     return rows;
   }
 
-  /// Counts in pivots whose directions are in Q already.
-  void take_in(const std::vector<Index>& chosen) {
-    const Index first = size();
+  /// Counts in pivots whose directions are the next in Q.
+  void count_in(const std::vector<Index>& chosen) {
     rows_.insert(rows_.end(), chosen.begin(), chosen.end());
+    known_ += static_cast<Index>(chosen.size());
     for (const Index row : chosen) {
       const Index own = row - Y_.row_axis().first;
       if (own >= 0 && own < Y_.row_axis().count) squares_[own] = taken;
     }
-    in_slices(first, [&](ConstRef<Scalar> /*Q*/, ConstRef<Scalar> W) {
-      const std::vector<double> parts = own_squares(W);
-      for (std::size_t i = 0; i < parts.size(); ++i) set_square(i, squares_[i] - parts[i]);
-    });
   }
 
-  /// Subtracts the directions from Y itself, and measures what is left.
+  /// The same, and subtracts those directions, which must be orthonormal, from the distances.
+  void take_in(const std::vector<Index>& chosen) {
+    const std::vector<double> parts =
+        own_squares(take_product(backend_, Y_, next(static_cast<Index>(chosen.size()))));
+    count_in(chosen);
+    for (std::size_t i = 0; i < parts.size(); ++i) set_square(i, squares_[i] - parts[i]);
+  }
+
+  /// Takes Y into the coordinates of what is orthogonal to the known directions, and measures it.
   void deflate() {
-    in_slices(std::exchange(deflated_, size()), [&](ConstRef<Scalar> Q, ConstRef<Scalar> W) {
-      subtract_product(backend_, W, adjoint(Q), Y_);
-    });
+    if (known_ == 0) return;
+    const Scratch::Frame frame(backend_.scratch());
+    const Index width = Y_.cols() - known_;
+    const auto I = backend_.scratch().take<Scalar>(Y_.cols(), width);
+    const auto complement = take_like(backend_, I);
+    kernels().identity(known_, I);
+    PanelQr<Scalar>(backend_, known()).times(I, complement);
+    multiply_in_place<Scalar>(backend_, Y_, complement);
+    Y_ = Y_.col_range(0, width);
+    Q_ = Q_.block(0, 0, width, room());
+    known_ = 0;
     const std::vector<double> left = own_squares(Y_);
     for (std::size_t i = 0; i < left.size(); ++i) set_square(i, left[i]);
     measured_ = furthest().square;
@@ -168,25 +181,14 @@ class RowPivots {
     if (squares_[i] != taken) squares_[i] = square > noise_[i] ? square : 0;
   }
 
-  /// Calls use(Q, Y Q) on slices of the directions from `first`.
-  template <class Use>
-  void in_slices(Index first, const Use& use) const {
-    const Index width = backend_.tuning().widest_block;
-    for (Index j = first; j < size(); j += width) {
-      const Scratch::Frame frame(backend_.scratch());
-      const auto Q = Q_.col_range(j, std::min(j + width, size()));
-      use(Q, take_product(backend_, Y_, Q));
-    }
-  }
-
   Backend& backend_;
   Ref<Scalar> Y_;
-  Ref<Scalar> Q_;  // The pivots' rows span the adjoints of its first columns.
+  Ref<Scalar> Q_;  // Its first columns are the directions of the pivots since Y was last replaced.
+  Index known_ = 0;  // There are so many.
   std::vector<Index> rows_;
   std::vector<double> squares_;  // The squared distance of each row that this process has.
   std::vector<double> noise_;    // Under these, a distance is only rounding.
   double measured_;              // The largest squared distance when they were last found anew.
-  Index deflated_ = 0;           // So many directions have been subtracted from Y.
 };
 
 }  // namespace rangeholder::detail

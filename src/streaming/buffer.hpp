@@ -37,7 +37,7 @@ void reserve_block(Backend& backend, StreamFactors<Scalar>& factors) {
   if (needed <= factors.columns.ref.cols()) return;
   // The old buffer goes first, so that two are never held together.
   if (tally.pending == 0) move_columns(backend, factors, tally.basis);
-  move_columns(backend, factors, needed + needed / backend.tuning().stream_divisor);
+  move_columns(backend, factors, backend.tuning().oversampled(needed));
 }
 
 /// |X(:, j)| for each column. Throws as `checked_norm` does.

@@ -25,7 +25,7 @@ class Modes {
 
  public:
   Modes(const StreamCall<Scalar>& call, const char* name) : call_(call), name_(name) {
-    constexpr double well_conditioned = 4;  // Up to this, U is orthonormal to rounding.
+    constexpr double well_conditioned = 16;  // Up to this, U is orthonormal to rounding.
     constexpr int most_tries = 3;
     for (int tries = 1; tally_.basis > 0; ++tries) {
       svd_ = std::make_unique<BasisSvd<Scalar>>(call);

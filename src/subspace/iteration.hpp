@@ -147,7 +147,7 @@ class Iteration final : public Finder<Scalar> {
     const std::vector<double>& values = ritz_->values();
     const Index size = next_size_ = ritz_->size();
     const double error = cut_.basis_error().value;
-    const bool exhausted = problem_.rounding.is_all_that_is_left(error, values);
+    const bool exhausted = problem_.rounding.is_all_that_is_left(error, values, ritz_->last_value(), problem_.is_hermitian());
     const double aim = cut_.aim();
     const auto found = cut_.rank_for(aim);
     rank_ = cut_.best_rank(exhausted);
@@ -158,7 +158,7 @@ class Iteration final : public Finder<Scalar> {
     if (!found && size < subspace_limit(problem_)) {
       // Each further column takes at most about the last value's square from the error.
       const auto most = static_cast<double>(tuning_.most_growth * size);
-      const double more = (error * error - aim * aim) / std::pow(values.back(), 2);
+      const double more = (error * error - aim * aim) / std::pow(ritz_->last_value(), 2);
       const auto guess = static_cast<Index>(std::clamp<double>(more, 0, most));
       const Index least = size + size / tuning_.growth_divisor;
       next_size_ = subspace_size(problem_, std::max(tuning_.oversampled(size + guess), least));
@@ -174,7 +174,7 @@ class Iteration final : public Finder<Scalar> {
   /// Whether to give up at the largest size that fits in memory. Iterations there are the slowest
   /// of all. A falling spectrum gets one, which lowers the error much, and shows how fast it falls.
   bool out_of_reach(double aim) const {
-    const bool flat = 2 * ritz_->values().back() > ritz_->values()[ritz_->size() / 4];
+    const bool flat = 2 * ritz_->last_value() > ritz_->values()[ritz_->size() / 4];
     return goal_.short_of_memory && !goal_.fixed_rank() && rank_ == goal_.most_rank &&
            cut_.error_at(rank_).low / aim > tuning_.within_reach && (flat || iterations_ > 0);
   }

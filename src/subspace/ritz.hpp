@@ -20,6 +20,10 @@ class Ritz : public Triplets<Scalar> {
   /// They are in descending order, and relative to the norm. None exceeds A's own.
   const std::vector<double>& values() const { return values_; }
 
+  /// About the largest value that the basis has missed. The last values of an indefinite matrix
+  /// mix both signs, and can be anywhere down to zero.
+  double last_value() const { return values_[problem_.is_hermitian() ? 3 * size() / 4 : size() - 1]; }
+
   /// By what share the squares of the values miss those of the projection. It shows if a vendor's QR
   /// has summed long rows badly.
   double defect() const { return defect_; }

@@ -74,13 +74,13 @@ class SpectralIteration final : public Finder<Scalar> {
     const std::vector<double>& values = ritz_->values();
     cut_ = std::make_unique<SpectralCut<Scalar>>(
         problem_, values.front(), problem_.rounding.of_projection() + ritz_->defect());
-    const bool exhausted = ritz_->size() == problem_.full_rank() || cut_->is_noise(values.back());
+    const bool exhausted = ritz_->size() == problem_.full_rank() || cut_->is_noise(ritz_->last_value());
     can_grow_ = !exhausted && ritz_->size() < subspace_limit(problem_);
     last_try_ = failures_at_limit_ >= (exhausted ? 1 : tries_against_rounding - 1);
     rank_ = cut_->rank_for(values, last_try_);
     if (needs_values && !exhausted && !watch_.have_settled(values, rank_, error))
       return iterations_ + 1;
-    const bool falls_fast = exhausted || values.back() < cut_->aim() / tuning_.fast_decay;
+    const bool falls_fast = exhausted || ritz_->last_value() < cut_->aim() / tuning_.fast_decay;
     return problem_.options.power_iterations.value_or(falls_fast ? 0 : 1);
   }
 
