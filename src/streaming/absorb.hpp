@@ -62,17 +62,17 @@ class Absorption {
   /// Subtracts F's part from E, and finds the directions of what is left, in the caller's frame.
   Directions separate(bool is_first) {
     const bool sampled = is_first && may_sample();
-    const double inside = subtract_basis(sampled);
+    const double seen = subtract_basis(sampled);
     Directions found{call_.take(rest().cols(), rest().cols()), {}, 0, 0};
     found.squares = call_.inner.eigh(call_.inner.take_gram(rest()), found.W, slack_);
     const double outside = ErrorCurve(found.squares).squared(0);
     if (is_first) {
       const double plain = std::ldexp(tally_.pending_norm, -shift_of<Scalar>(tally_));
-      block_ = before_ = call_.inner.is_plain() ? plain * plain : inside + outside;
+      block_ = before_ = call_.inner.is_plain() ? plain * plain : seen + outside;
       tally_.total += block_;
     }
     tally_.rounding += std::pow(rounding_.of_product(), 2) * before_;
-    if (sampled && !sample_was_fair(outside)) return separate(false);
+    if (sampled && !sample_was_fair(seen, outside)) return separate(false);
     found.doubt = slack_ * outside;
     const double least = std::max(Rounding::allowance_for(found.doubt),
                                   std::pow(Rounding::allowance_for(slack_), 2) * before_);
@@ -81,12 +81,13 @@ class Absorption {
     return found;
   }
 
-  /// E = E - F K, for the K of least squares on all the rows or on a sample. Returns |F K|^2 there.
+  /// E = E - F K, for the K of least squares on all the rows, and returns |F K|^2. Or it
+  /// takes K from a sample of the rows, and returns what that shows of |E|^2.
   double subtract_basis(bool sampled) {
     if (settled_ == 0) return 0;
     const Scratch::Frame frame(backend_.scratch());
-    const auto [gram, products] =
-        call_.inner.take_gram_and_products(sampled ? take_sample(all_) : all_, settled_);
+    const auto rows = sampled ? take_sample() : all_;
+    const auto [gram, products] = call_.inner.take_gram_and_products(rows, settled_);
     const auto X = call_.take(settled_, settled_);
     std::vector<double> values = call_.inner.eigh(gram, X, slack_);
     // Directions in which the columns of F cancel are left out.
@@ -98,7 +99,10 @@ class Absorption {
     subtract_product(backend_, basis(), K, rest());
     multiply_add(backend_, 1, in_precision<Wide<Scalar>>(backend_, K), core_of_rest(), 1,
                  core_of_basis());
-    return call_.inner.is_plain() ? 0 : sum_squares(backend_, C, 1);
+    if (!sampled) return sum_squares(backend_, C, 1);
+    const auto left = rows.col_range(settled_, rows.cols());
+    subtract_product(backend_, rows.col_range(0, settled_), K, left);
+    return static_cast<double>(stride()) * sum_squares(backend_, left, 1);
   }
 
   // Any K keeps the error exact, and a K from evenly spaced rows saves a third of the products. It
@@ -117,7 +121,8 @@ class Absorption {
   }
 
   /// Every stride()-th row that this process has, in the caller's frame.
-  Ref<Scalar> take_sample(ConstRef<Scalar> X) const {
+  Ref<Scalar> take_sample() const {
+    const ConstRef<Scalar> X = all_;
     const Axis rows = X.row_axis();
     const auto before = [&](Index row) { return (row + stride() - 1) / stride(); };
     const Index first = before(rows.first);
@@ -131,11 +136,8 @@ class Absorption {
   }
 
   /// If the sample has missed something, the next blocks use all the rows too.
-  bool sample_was_fair(double outside) {
+  bool sample_was_fair(double shown, double outside) {
     constexpr Index pause = 8;  // A try that fails then wastes under a tenth of the time.
-    const Scratch::Frame frame(backend_.scratch());
-    const double shown =
-        static_cast<double>(stride()) * sum_squares(backend_, take_sample(rest()), 1);
     if (outside <= backend_.tuning().sampled_excess * shown) return true;
     tally_.sampling_pause = pause;
     before_ = outside;

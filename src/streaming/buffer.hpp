@@ -35,9 +35,12 @@ void reserve_block(Backend& backend, StreamFactors<Scalar>& factors) {
   const StreamingTally& tally = factors.tally;
   const Index needed = tally.basis + block_width(backend.tuning(), tally);
   if (needed <= factors.columns.ref.cols()) return;
-  // The old buffer goes first, so that two are never held together.
-  if (tally.pending == 0) move_columns(backend, factors, tally.basis);
-  move_columns(backend, factors, backend.tuning().oversampled(needed));
+  constexpr Index most_for_each_mode = 4;  // To keep within this, the old buffer may have to go first.
+  const Index capacity = backend.tuning().oversampled(needed);
+  const Index most = most_for_each_mode * std::max(tally.rank, backend.tuning().first_block);
+  if (tally.pending == 0 && factors.columns.ref.cols() + capacity > most)
+    move_columns(backend, factors, tally.basis);
+  move_columns(backend, factors, capacity);
 }
 
 /// |X(:, j)| for each column. Throws as `checked_norm` does.
