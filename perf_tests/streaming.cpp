@@ -1,6 +1,6 @@
-// StreamingSvd against `svd` of the whole matrix. Each round times that, and then a new stream that is
-// given blocks and one that is given single columns. `memory` is the peak of the stream, its scratch
-// and its result, in units of m max(r, 32) scalars.
+// StreamingSvd against `svd` of the whole matrix. Each round times that, and then a new stream that
+// is given blocks and one that is given single columns. `memory` is the peak of the stream, its
+// scratch and its result, in units of m max(r, 32) scalars.
 
 #include "matrices.hpp"
 #include "saved_input.hpp"
@@ -16,7 +16,8 @@ constexpr Index block = 100;
 Matrix<double> travelling_pulse(Index rows) {
   const Matrix<double> A("A", rows, snapshots);
   Kokkos::parallel_for(
-      Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, rows * snapshots), KOKKOS_LAMBDA(Index item) {
+      Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, rows * snapshots),
+      KOKKOS_LAMBDA(Index item) {
         const Index i = item % rows;
         const Index j = item / rows;
         const double distance =

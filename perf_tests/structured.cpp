@@ -33,7 +33,8 @@ void compare(Session& session, benchmark::State& state, const char* ratio, const
 }
 
 template <class Result>
-bool meets(Session& session, benchmark::State& state, const Result& f, Target target, double error) {
+bool meets(Session& session, benchmark::State& state, const Result& f, Target target,
+           double error) {
   state.counters["error"] = error;
   const bool good =
       f.converged() && (target.kind == Target::Kind::rank || error <= target.tolerance);
@@ -67,7 +68,8 @@ Matrix<double> kernel_matrix(Index n, double length, double power) {
         const Index i = item % n;
         const Index j = item / n;
         const auto gap = [&](double step) {
-          return ::fmod(step * static_cast<double>(i), 1) - ::fmod(step * static_cast<double>(j), 1);
+          return ::fmod(step * static_cast<double>(i), 1) -
+                 ::fmod(step * static_cast<double>(j), 1);
         };
         K(i, j) = ::exp(-::pow(::hypot(gap(0.754877666), gap(0.569840291)) / length, power));
       });
@@ -141,7 +143,8 @@ void add_interpolative(Session& session, const std::string& name, double toleran
     const Matrix<double> C("C", A.extent(0), f.rank());
     session.backend().kernels<double>().gather_rows(detail::indices_ref(f.columns()),
                                                     ref(A).transposed(), ref(C).transposed());
-    if (meets(session, state, f, target, true_error<double>(session, A, ref(C), ref(f.coefficients()))))
+    if (meets(session, state, f, target,
+              true_error<double>(session, A, ref(C), ref(f.coefficients()))))
       compare(session, state, "of_qb", ours, [&] { return qb(session.ctx(), A, target); });
   });
 }
@@ -153,16 +156,17 @@ void register_structured(Session& session) {
   const auto exponential_kernel = [] { return kernel_matrix(5000, 0.3, 1); };
   add_eigh(session, "gaussian", relative(1e-6), gaussian_kernel);
   add_eigh(session, "exponential", relative(1e-2), exponential_kernel);
-  add_eigh(session, "indefinite", relative(1e-4), [&] { return indefinite(session, 8192, 64, 1e-4); });
-  add_eigh(session, "tight", relative(1e-12), [&] { return indefinite(session, 4096, 256, 1e-12); });
+  add_eigh(session, "indefinite", relative(1e-4),
+           [&] { return indefinite(session, 8192, 64, 1e-4); });
+  add_eigh(session, "tight", relative(1e-12),
+           [&] { return indefinite(session, 4096, 256, 1e-12); });
   add_eigh(session, "small", relative(1e-6), [] { return kernel_matrix(1000, 0.5, 2); });
   register_timed(session, "eigh/graph", rounds,
                  [&session](benchmark::State& state) { measure_graph(session, state); });
 
   const auto add = [&](const char* name, Index m, Index n, Index k, double tolerance) {
-    add_interpolative(session, name, tolerance, [=, &session] {
-      return of_best_rank<double>(session, m, n, k, tolerance);
-    });
+    add_interpolative(session, name, tolerance,
+                      [=, &session] { return of_best_rank<double>(session, m, n, k, tolerance); });
   };
   add("square", 8192, 8192, 512, 1e-6);
   add("thin", 8192, 8192, 64, 1e-6);

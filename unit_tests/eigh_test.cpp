@@ -21,7 +21,8 @@ Dense hermitian_like(Generator& random, const Dense& A) {
     });
   }
   const std::vector<double> values = singular_values(A);
-  return with_eigenvalues(random, n, [&](Index i) { return kind == 2 || i % 3 == 0 ? values[i] : -values[i]; });
+  return with_eigenvalues(
+      random, n, [&](Index i) { return kind == 2 || i % 3 == 0 ? values[i] : -values[i]; });
 }
 
 TYPED_TEST(EighProperty, ThePromiseHoldsForEveryFormMethodAndNorm) {
@@ -30,13 +31,16 @@ TYPED_TEST(EighProperty, ThePromiseHoldsForEveryFormMethodAndNorm) {
     Problem p = random_problem(draw, this->eps);
     Dense A = hermitian_like(draw, p.A);
     if (norm(A) > 0) A = times_power_of_two(A, std::ilogb(norm(p.A)) - std::ilogb(norm(A)));
-    if (p.target.kind == Target::Kind::absolute) p.target.tolerance *= static_cast<double>(norm(A) / norm(p.A));
+    if (p.target.kind == Target::Kind::absolute)
+      p.target.tolerance *= static_cast<double>(norm(A) / norm(p.A));
     const Form form = every_form.at(draw.integer(0, 4));
-    if (p.target.kind == Target::Kind::relative && draw.integer(0, 3) == 0) p.target.norm = Norm::spectral;
+    if (p.target.kind == Target::Kind::relative && draw.integer(0, 3) == 0)
+      p.target.norm = Norm::spectral;
     p.options.method = random_method(draw, form <= Form::sparse, form <= Form::with_norm, p.target);
     if (p.options.method == Method::gram) p.options.method = Method::automatic;
-    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind << ", form " << static_cast<int>(form) << ", "
-                 << to_string(p.options.method) << (p.target.norm == Norm::spectral ? ", spectral" : ""));
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind << ", form "
+                                    << static_cast<int>(form) << ", " << to_string(p.options.method)
+                                    << (p.target.norm == Norm::spectral ? ", spectral" : ""));
     const Outcome o = run_eigh(RANGEHOLDER_FIXTURE, form, A, p.target, p.options);
     EXPECT_TRUE(p.must_converge && p.options.method != Method::krylov ? good(o) : truthful(o));
     EXPECT_LE(o.rank(), p.options.max_rank);
@@ -52,7 +56,8 @@ TYPED_TEST(EighCases, TheValuesHaveTheirSignsAndTheRankIsNearTheBest) {
     for (const Form form : {Form::dense, Form::by_rows, Form::with_norm}) {
       for (const Method method : {Method::automatic, Method::sampling, Method::krylov}) {
         if (method == Method::krylov && power > 1) continue;
-        SCOPED_TRACE(testing::Message() << power << ", " << to_string(method) << ", " << static_cast<int>(form));
+        SCOPED_TRACE(testing::Message()
+                     << power << ", " << to_string(method) << ", " << static_cast<int>(form));
         Options options;
         options.method = method;
         in_form(RANGEHOLDER_FIXTURE, form, A, [&](const auto& a) {
@@ -80,7 +85,8 @@ TYPED_TEST(EighCases, LanczosFindsEveryCopyOfAValueAndItsNegative) {
 }
 
 TYPED_TEST(EighCases, ItReachesAResidualTolerance) {
-  const Dense A = this->rounded(with_eigenvalues(this->random, 250, [](Index i) { return std::pow(-0.9, i); }));
+  const Dense A =
+      this->rounded(with_eigenvalues(this->random, 250, [](Index i) { return std::pow(-0.9, i); }));
   const double tolerance = this->single ? 1e-5 : 1e-11;
   for (const Method method : {Method::automatic, Method::sampling, Method::krylov}) {
     Options options;
@@ -100,12 +106,14 @@ TYPED_TEST(EighCases, ItReachesAResidualTolerance) {
 }
 
 TYPED_TEST(EighCases, ItAppliesAnOperatorToFewerColumnsThanSvdDoes) {
-  const Dense A = with_eigenvalues(this->random, 500, [](Index i) { return 1.0 / static_cast<double>(i + 1); });
+  const Dense A =
+      with_eigenvalues(this->random, 500, [](Index i) { return 1.0 / static_cast<double>(i + 1); });
   const WithNorm<Typed<TypeParam>> one(A);
   const WithNorm<Typed<TypeParam>> two(A);
   eigh(this->ctx, one, rank(20));
   svd(this->ctx, two, rank(20));
-  EXPECT_LE(10 * (one.columns_applied + one.adjoint_columns), 8 * (two.columns_applied + two.adjoint_columns));
+  EXPECT_LE(10 * (one.columns_applied + one.adjoint_columns),
+            8 * (two.columns_applied + two.adjoint_columns));
 }
 
 TYPED_TEST(EighCases, WhatIsNotHermitianIsRefused) {
@@ -115,16 +123,20 @@ TYPED_TEST(EighCases, WhatIsNotHermitianIsRefused) {
   one_entry(17, 3) += 0.05;
   for (const Form form : every_form) {
     for (const Dense& bad : {one_entry, upper(A)}) {
-      EXPECT_THAT([&] { run_eigh(fixture, form, bad, relative(0.1)); }, throws<InvalidArgument>("eigh: A is not Hermitian"));
+      EXPECT_THAT([&] { run_eigh(fixture, form, bad, relative(0.1)); },
+                  throws<InvalidArgument>("eigh: A is not Hermitian"));
     }
-    EXPECT_THAT([&] { run_eigh(fixture, form, Dense(5, 4), rank(1)); }, throws<InvalidArgument>("A is 5 x 4, but must be square"));
+    EXPECT_THAT([&] { run_eigh(fixture, form, Dense(5, 4), rank(1)); },
+                throws<InvalidArgument>("A is 5 x 4, but must be square"));
   }
   if (this->complex) {
-    EXPECT_THAT([&] { run_eigh(fixture, Form::dense, Complex(0, 1) * A, rank(3)); }, throws<InvalidArgument>("not Hermitian"));
+    EXPECT_THAT([&] { run_eigh(fixture, Form::dense, Complex(0, 1) * A, rank(3)); },
+                throws<InvalidArgument>("not Hermitian"));
   }
   Options options;
   options.method = Method::gram;
-  EXPECT_THAT([&] { run_eigh(fixture, Form::dense, A, rank(3), options); }, throws<Unsupported>("gram"));
+  EXPECT_THAT([&] { run_eigh(fixture, Form::dense, A, rank(3), options); },
+              throws<Unsupported>("gram"));
 }
 
 // A matrix that was computed in lower precision is only nearly Hermitian.
@@ -133,7 +145,8 @@ TYPED_TEST(EighCases, ASmallSkewPartCountsInTheError) {
   const Dense noise = this->random.gaussian(400, 400);
   const double size = std::sqrt(this->eps);
   const Dense skewed = A + static_cast<double>(size * norm(A) / norm(noise)) * noise;
-  for (const Method method : {Method::automatic, Method::sampling, Method::krylov, Method::direct}) {
+  for (const Method method :
+       {Method::automatic, Method::sampling, Method::krylov, Method::direct}) {
     Options options;
     options.method = method;
     for (const Target target : {relative(100 * size), relative(3 * size), rank(70)}) {
@@ -141,7 +154,8 @@ TYPED_TEST(EighCases, ASmallSkewPartCountsInTheError) {
       EXPECT_TRUE(target.tolerance > 10 * size ? good(o) : truthful(o)) << to_string(method);
     }
   }
-  EXPECT_THAT([&] { run_eigh(RANGEHOLDER_FIXTURE, Form::dense, skewed, relative(size / 4)); }, throws<InvalidArgument>("not Hermitian"));
+  EXPECT_THAT([&] { run_eigh(RANGEHOLDER_FIXTURE, Form::dense, skewed, relative(size / 4)); },
+              throws<InvalidArgument>("not Hermitian"));
 }
 
 }  // namespace

@@ -13,7 +13,8 @@ TYPED_TEST(IdProperty, ThePromiseHoldsForEveryForm) {
     Generator draw(this->complex, 9000011 * trial + sizeof(typename TestFixture::Scalar));
     const Problem p = random_problem(draw, this->eps);
     const Form form = every_form.at(draw.integer(0, 4));
-    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind << ", form " << static_cast<int>(form));
+    SCOPED_TRACE(testing::Message()
+                 << "trial " << trial << ", " << p.kind << ", form " << static_cast<int>(form));
     const Outcome o = run_id(RANGEHOLDER_FIXTURE, form, p.A, p.target, p.options);
     EXPECT_TRUE(p.must_converge ? good(o) : truthful(o));
     EXPECT_LE(o.rank(), p.options.max_rank);
@@ -24,12 +25,15 @@ TYPED_TEST(IdProperty, ThePromiseHoldsForEveryForm) {
 }
 
 TYPED_TEST(IdCases, TheRankIsAboutThatOfQb) {
-  const Dense slow = this->random.with_spectrum(400, 300, 300, [](Index i) { return 1.0 / static_cast<double>(i + 1); });
-  for (const auto& [A, tolerance] : {std::pair(this->random.decay(300, 500), 1e-4), std::pair(slow, 0.08),
-                                     std::pair(travelling_pulse(300, 900, 2000), 1e-4)}) {
+  const Dense slow = this->random.with_spectrum(
+      400, 300, 300, [](Index i) { return 1.0 / static_cast<double>(i + 1); });
+  for (const auto& [A, tolerance] :
+       {std::pair(this->random.decay(300, 500), 1e-4), std::pair(slow, 0.08),
+        std::pair(travelling_pulse(300, 900, 2000), 1e-4)}) {
     const Outcome o = run_id(RANGEHOLDER_FIXTURE, Form::dense, A, relative(tolerance));
     EXPECT_TRUE(good(o));
-    EXPECT_LE(10 * (o.rank() - 2), 11 * this->run(Finder::automatic, A, relative(tolerance)).rank());
+    EXPECT_LE(10 * (o.rank() - 2),
+              11 * this->run(Finder::automatic, A, relative(tolerance)).rank());
   }
 }
 
@@ -46,7 +50,8 @@ TYPED_TEST(IdCases, KahansMatrixGetsSmallCoefficients) {
 
 TYPED_TEST(IdCases, ItTakesZeroRepeatedAndCentredColumns) {
   const Dense few = this->random.gaussian(150, 5);
-  const Dense A = this->rounded(generate(150, 200, [&](Index i, Index j) { return j % 7 < 2 ? 0 : few(i, j % 7 - 2); }));
+  const Dense A = this->rounded(
+      generate(150, 200, [&](Index i, Index j) { return j % 7 < 2 ? 0 : few(i, j % 7 - 2); }));
   EXPECT_EQ(run_id(RANGEHOLDER_FIXTURE, Form::dense, A, relative(1e-4)).rank(), 5);
   for (const Dense& matrix : {A, Dense(150, 200)}) {
     const Outcome padded = run_id(RANGEHOLDER_FIXTURE, Form::dense, matrix, rank(30));
@@ -67,9 +72,11 @@ TYPED_TEST(IdCases, ItStopsAndRefusesAsQbDoes) {
   const Outcome stopped = run_id(fixture, Form::dense, A, relative(0.1), options);
   EXPECT_TRUE(truthful(stopped));
   EXPECT_EQ(stopped.status, Status::stopped);
-  EXPECT_THAT([&] { run_id(fixture, Form::dense, A, relative(0.1, Norm::spectral)); }, throws<Unsupported>("spectral"));
+  EXPECT_THAT([&] { run_id(fixture, Form::dense, A, relative(0.1, Norm::spectral)); },
+              throws<Unsupported>("spectral"));
   A(4, 2) = NAN;
-  EXPECT_THAT([&] { run_id(fixture, Form::dense, A, rank(3)); }, throws<NonFiniteInput>("interpolative: A(4, 2)"));
+  EXPECT_THAT([&] { run_id(fixture, Form::dense, A, rank(3)); },
+              throws<NonFiniteInput>("interpolative: A(4, 2)"));
 }
 
 TYPED_TEST(IdCases, DeimGivesThePivotsOfQr) {
@@ -80,8 +87,9 @@ TYPED_TEST(IdCases, DeimGivesThePivotsOfQr) {
     const Dense U = this->rounded(this->random.with_spectrum(m, r, r, [&](Index i) {
       return std::pow(last, static_cast<double>(i) / static_cast<double>(r));
     }));
-    const auto points = trial % 3 == 0 ? deim(this->ctx, this->template upload<Kokkos::LayoutRight>(U))
-                                       : deim(this->ctx, this->upload(U));
+    const auto points = trial % 3 == 0
+                            ? deim(this->ctx, this->template upload<Kokkos::LayoutRight>(U))
+                            : deim(this->ctx, this->upload(U));
     EXPECT_EQ(download_indices(points), pivots_of_rows(U)) << trial;
   }
 }

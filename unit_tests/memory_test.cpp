@@ -3,8 +3,8 @@
 #include <fstream>
 
 #include "accuracy/error_curve.hpp"
-#include "support/operators.hpp"
 #include "support/problems.hpp"
+#include "support/structured.hpp"
 #include "support/tools.hpp"
 #include "tpl/memory.hpp"
 
@@ -83,6 +83,37 @@ TYPED_TEST(MemoryLimit, NoCallExceedsIt) {
   }
   EXPECT_GT(stopped, 0);
   EXPECT_LT(stopped, count);
+}
+
+TYPED_TEST(MemoryLimit, EighAndInterpolativeKeepToItToo) {
+  int stopped = 0;
+  for (int trial = 0; trial < 20; ++trial) {
+    Generator draw(this->complex, 177 + trial);
+    const Index n = draw.integer(300, 600);
+    const Dense G = draw.gaussian(n, n);
+    const double rate = 2 * draw.uniform();
+    const Dense A = this->rounded(generate(n, n, [&](Index i, Index j) {
+      return (G(i, j) + std::conj(G(j, i))) * std::pow((1 + i) * (1 + j), -rate);
+    }));
+    const Target target = relative(std::pow(1e-3, draw.uniform()));
+    const std::size_t limit =
+        room_for(*this, (300 + 3000 * draw.uniform()) * static_cast<double>(n));
+    Options options;
+    options.memory_limit = limit;
+    SCOPED_TRACE("trial " + std::to_string(trial));
+    const Outcome o = in_form(RANGEHOLDER_FIXTURE, every_form.at(trial % 5), A, [&](const auto& a) {
+      if (trial % 2 == 0) {
+        return id_outcome(
+            A, within(*this, limit, [&] { return interpolative(this->ctx, a, target, options); }),
+            target, this->eps);
+      }
+      const auto f = within(*this, limit, [&] { return eigh(this->ctx, a, target, options); });
+      return eigh_outcome(A, download(f.vectors()), f, target, this->eps);
+    });
+    EXPECT_TRUE(truthful(o));
+    stopped += static_cast<int>(o.status == Status::memory_limit && o.rank() > 0);
+  }
+  EXPECT_GE(stopped, 3);
 }
 
 TYPED_TEST(MemoryLimit, AResultReportsTheRankAndMemoryNeeded) {

@@ -21,16 +21,18 @@ TYPED_TEST(StreamProperty, ThePromiseHoldsInEveryOrderAndInnerProduct) {
     settings.center = draw.integer(0, 3) == 0;
     if (p.target.kind == Target::Kind::absolute) {
       const double share = std::pow(200 * this->eps, draw.uniform());
-      p.target.tolerance = share * static_cast<double>(norm(s.A)) / (weighting == Weighting::none ? 1 : 256);
+      p.target.tolerance =
+          share * static_cast<double>(norm(s.A)) / (weighting == Weighting::none ? 1 : 256);
     }
     const Index width = std::array<Index, 4>{1, draw.integer(2, 9), draw.integer(10, 99), 5000}.at(
         draw.integer(0, 3));
-    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind << ", " << s.kind
-                                    << ", weighting " << static_cast<int>(weighting)
-                                    << (settings.center ? ", centred" : ""));
+    SCOPED_TRACE(testing::Message()
+                 << "trial " << trial << ", " << p.kind << ", " << s.kind << ", weighting "
+                 << static_cast<int>(weighting) << (settings.center ? ", centred" : ""));
     const Outcome o = run_stream(RANGEHOLDER_FIXTURE, s.A, p.target, width, settings, weighting);
     // The stored mean is rounded at the size of the snapshots, and not of what is left of them.
-    const bool mean_dominates = settings.center && (p.kind == "nearly constant" || s.kind == "repeating" || s.A.cols < 4);
+    const bool mean_dominates =
+        settings.center && (p.kind == "nearly constant" || s.kind == "repeating" || s.A.cols < 4);
     EXPECT_TRUE(p.must_converge && !mean_dominates ? good(o) : truthful(o));
     EXPECT_LE(o.rank(), settings.max_rank);
     if (p.target.kind == Target::Kind::rank) {
@@ -43,7 +45,8 @@ TYPED_TEST(StreamProperty, TheRankIsNearTheBestAndTheErrorIsMeasured) {
   for (int trial = 0; trial < trials() / 4; ++trial) {
     Generator draw(this->complex, 6000011 * trial + sizeof(typename TestFixture::Scalar));
     const double tightest = this->single ? 2e-4 : 1e-12;
-    const double tolerance = trial % 3 == 0 ? tightest : 0.1 * std::pow(10 * tightest, draw.uniform());
+    const double tolerance =
+        trial % 3 == 0 ? tightest : 0.1 * std::pow(10 * tightest, draw.uniform());
     const auto k = static_cast<double>(draw.integer(5, 70));
     const Index n = draw.integer(300, 600);
     const double power = 0.5 + std::log(1 / tolerance) / std::log(k);
@@ -51,8 +54,9 @@ TYPED_TEST(StreamProperty, TheRankIsNearTheBestAndTheErrorIsMeasured) {
         [&](Index i) { return std::pow(tolerance, static_cast<double>(i) / k); },
         [&](Index i) { return std::pow(i + 1, -power); }};
     const Index kind = draw.integer(0, 2);
-    const Snapshots s = in_some_order(draw, kind == 2 ? travelling_pulse(200, n, 5 * k)
-                                                      : draw.with_spectrum(200, n, 200, spectra.at(kind)));
+    const Snapshots s =
+        in_some_order(draw, kind == 2 ? travelling_pulse(200, n, 5 * k)
+                                      : draw.with_spectrum(200, n, 200, spectra.at(kind)));
     const Target target = draw.integer(0, 1) == 0
                               ? relative(tolerance)
                               : absolute(tolerance * static_cast<double>(norm(s.A)));

@@ -31,9 +31,8 @@ TYPED_TEST(StreamCases, ItGivesAnSvdAtAnyTime) {
 }
 
 TYPED_TEST(StreamCases, AHundredThousandAppendsStayOrthonormalAndTrue) {
-  const Dense some = this->random.with_spectrum(24, 1000, 24, [&](Index i) {
-    return std::pow(this->single ? 0.4 : 0.1, i);
-  });
+  const Dense some = this->random.with_spectrum(
+      24, 1000, 24, [&](Index i) { return std::pow(this->single ? 0.4 : 0.1, i); });
   const Dense A = generate(24, 100000, [&](Index i, Index j) {
     return some(i, j % 1000) + some(i, j % 997) * std::sin(static_cast<double>(j));
   });
@@ -115,6 +114,26 @@ TYPED_TEST(StreamCases, TallSnapshotsWithLocalFeaturesTakeLittleMemory) {
   EXPECT_LE(events.peak_bytes, 4 * m * 32 * sizeof(typename TestFixture::Scalar));
 }
 
+TYPED_TEST(StreamCases, SampledRowsThatSeeOnlyTheTailOfTheBasisDoNoHarm) {
+  for (const double width : {10.0, 20.0, 40.0}) {
+    const Dense A = generate(6000, 70, [&](Index i, Index j) {
+      return j < 32 ? std::exp(-std::pow(static_cast<double>(i - 93) / width, 2)) : 1;
+    });
+    const Outcome o = run_stream(RANGEHOLDER_FIXTURE, A, relative(2000 * this->eps), 32);
+    EXPECT_TRUE(good(o));
+    EXPECT_EQ(o.rank(), 2);
+  }
+}
+
+TYPED_TEST(StreamCases, AMovedStreamGoesOnAndLeavesAnEmptyOne) {
+  const Dense A = this->rounded(this->random.decay(30, 50));
+  StreamOf<Typed<TypeParam>> first(relative(1e-3));
+  feed(RANGEHOLDER_FIXTURE, first, A, 1);
+  auto second = std::move(first);
+  EXPECT_TRUE(good(stream_outcome(RANGEHOLDER_FIXTURE, second, A, relative(1e-3))));
+  EXPECT_EQ(first.svd(this->ctx).cols(), 0);  // NOLINT(bugprone-use-after-move)
+}
+
 TYPED_TEST(StreamCases, NoiseUnderTheToleranceIsNotKept) {
   const Dense signal = this->random.of_rank(400, 900, 10);
   const Dense noise = this->random.gaussian(400, 900);
@@ -123,7 +142,8 @@ TYPED_TEST(StreamCases, NoiseUnderTheToleranceIsNotKept) {
   for (const Target target : {relative(0.01), absolute(0.01 * size), rank(10)}) {
     StreamOf<Typed<TypeParam>> stream(target);
     feed(RANGEHOLDER_FIXTURE, stream, A, 10);
-    EXPECT_LE(stream.state(this->ctx).basis.extent(1), target.kind == Target::Kind::absolute ? 128 : 64);
+    EXPECT_LE(stream.state(this->ctx).basis.extent(1),
+              target.kind == Target::Kind::absolute ? 128 : 64);
     const Outcome o = stream_outcome(RANGEHOLDER_FIXTURE, stream, A, target);
     EXPECT_TRUE(good(o));
     EXPECT_EQ(o.kind, ErrorKind::measured);
@@ -159,7 +179,8 @@ TYPED_TEST(StreamCases, TheScaleMayChangeByMostOfTheRange) {
 TYPED_TEST(StreamCases, AStiffnessMatrixNeverGivesAFalseError) {
   const Dense A = travelling_pulse(600, 200, 20);
   for (const double tolerance : {1e-2, 1e4 * this->eps, 100 * this->eps}) {
-    Outcome o = run_stream(RANGEHOLDER_FIXTURE, A, relative(tolerance), 7, {}, Weighting::stiffness);
+    Outcome o =
+        run_stream(RANGEHOLDER_FIXTURE, A, relative(tolerance), 7, {}, Weighting::stiffness);
     EXPECT_TRUE(tolerance > 1000 * this->eps ? good(o) : truthful(o));
   }
 }
@@ -186,7 +207,8 @@ TYPED_TEST(StreamCases, ABadSnapshotChangesNothing) {
   StreamOf<Typed<TypeParam>> stream(relative(1e-3), settings);
   Dense bad = A;
   bad(7, 99) = NAN;
-  EXPECT_THAT([&] { feed(fixture, stream, block(bad, 0, 99, 9, 1), 1); }, throws<NonFiniteInput>("(7, 0)"));
+  EXPECT_THAT([&] { feed(fixture, stream, block(bad, 0, 99, 9, 1), 1); },
+              throws<NonFiniteInput>("(7, 0)"));
   feed(fixture, stream, columns(A, 0, 45), 1);
   EXPECT_THAT([&] { feed(fixture, stream, bad, 100); }, throws<NonFiniteInput>("snapshots(7, 99)"));
   EXPECT_THAT([&] { feed(fixture, stream, Dense(41, 1), 1); },
@@ -203,8 +225,9 @@ TYPED_TEST(StreamCases, ABadInnerProductIsRefused) {
   StreamOf<Typed<TypeParam>> stream(relative(1e-3));
   const auto set = [&](const Dense& M) {
     return [&, M] {
-      M.cols == 1 ? stream.set_inner_product(this->ctx, Kokkos::subview(this->upload(M), Kokkos::ALL, 0))
-                  : stream.set_inner_product(this->ctx, this->upload(M));
+      M.cols == 1
+          ? stream.set_inner_product(this->ctx, Kokkos::subview(this->upload(M), Kokkos::ALL, 0))
+          : stream.set_inner_product(this->ctx, this->upload(M));
     };
   };
   const auto with = [](Dense M, Index i, Index j, Complex value) {
@@ -212,7 +235,8 @@ TYPED_TEST(StreamCases, ABadInnerProductIsRefused) {
     return M;
   };
   EXPECT_THAT(set(with(identity(300), 3, 9, 0.5)), throws<InvalidArgument>("M is not Hermitian"));
-  EXPECT_THAT(set(with(identity(300), 5, 5, -0.01)), throws<InvalidArgument>("not positive definite"));
+  EXPECT_THAT(set(with(identity(300), 5, 5, -0.01)),
+              throws<InvalidArgument>("not positive definite"));
   EXPECT_THAT(set(Dense(30, 30)), throws<InvalidArgument>("not positive definite"));
   EXPECT_THAT(set(with(identity(30), 2, 1, NAN)), throws<NonFiniteInput>("M(2, 1)"));
   EXPECT_THAT(set(Dense(30, 20)), throws<InvalidArgument>("must be square"));
@@ -243,7 +267,8 @@ TYPED_TEST(StreamCases, ANegativeDirectionThatOnlySnapshotsShowChangesNothing) {
     stream.set_inner_product(this->ctx, this->upload(M));
     feed(fixture, stream, columns(A, 0, 50), 2);
     if (tries_bad) {
-      EXPECT_THAT([&] { feed(fixture, stream, bad, 120); }, throws<InvalidArgument>("not positive"));
+      EXPECT_THAT([&] { feed(fixture, stream, bad, 120); },
+                  throws<InvalidArgument>("not positive"));
     }
     feed(fixture, stream, columns(A, 50, 120), 2);
     return stream_outcome(fixture, stream, A, relative(1e-2));
@@ -268,16 +293,22 @@ TYPED_TEST(StreamCases, ABadStateChangesNothing) {
   EXPECT_THAT(restore([&](auto& s) { s.pending = this->upload(Dense(39, 6)); }),
               throws<InvalidArgument>("pending is 39 x 6, but must be 40 x 6"));
   EXPECT_THAT(restore([](auto& s) { s.core = {}; }), throws<InvalidArgument>("core is 0 x 0"));
-  EXPECT_THAT(restore([](auto& s) { ++s.steps(0); }), throws<InvalidArgument>("steps does not fit"));
+  EXPECT_THAT(restore([](auto& s) { ++s.steps(0); }),
+              throws<InvalidArgument>("steps does not fit"));
   EXPECT_THAT(restore([](auto& s) { s.tally.total = NAN; }), throws<InvalidArgument>("tally"));
-  EXPECT_THAT(restore([&](auto& s) { s.pending = this->poisoned(40, 6); }), throws<NonFiniteInput>("pending"));
+  EXPECT_THAT(restore([&](auto& s) { s.pending = this->poisoned(40, 6); }),
+              throws<NonFiniteInput>("pending"));
   const auto state = stream.state(this->ctx);
-  EXPECT_THAT([&] { Stream(rank(2), {false}).restore(this->ctx, state); }, throws<InvalidArgument>("keep_v"));
-  EXPECT_THAT([&] { Stream(rank(2), {true, true}).restore(this->ctx, state); }, throws<InvalidArgument>("center"));
+  EXPECT_THAT([&] { Stream(rank(2), {false}).restore(this->ctx, state); },
+              throws<InvalidArgument>("keep_v"));
+  EXPECT_THAT([&] { Stream(rank(2), {true, true}).restore(this->ctx, state); },
+              throws<InvalidArgument>("center"));
   Stream weighted(rank(2));
   weighted.set_inner_product(this->ctx, this->upload(identity(40)));
-  EXPECT_THAT([&] { weighted.restore(this->ctx, state); }, throws<InvalidArgument>("no inner product"));
-  expect_same_bits(stream_outcome(fixture, stream, A, relative(1e-3)), run_stream(fixture, A, relative(1e-3)));
+  EXPECT_THAT([&] { weighted.restore(this->ctx, state); },
+              throws<InvalidArgument>("no inner product"));
+  expect_same_bits(stream_outcome(fixture, stream, A, relative(1e-3)),
+                   run_stream(fixture, A, relative(1e-3)));
 }
 
 TYPED_TEST(StreamCases, AMissedTargetSaysWhy) {

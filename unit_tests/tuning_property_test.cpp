@@ -1,8 +1,9 @@
 // The promise, under a Tuning drawn at random. RANGEHOLDER_TEST_TRIALS sets how many are drawn.
 
 #include "backend/tuning.hpp"
-#include "support/operators.hpp"
 #include "support/problems.hpp"
+#include "support/streaming.hpp"
+#include "support/structured.hpp"
 #include "support/structures.hpp"
 
 namespace rangeholder::test {
@@ -102,6 +103,27 @@ TYPED_TEST(TuningProperty, ThePromiseHoldsWhateverTheTuning) {
                           : run_as(RANGEHOLDER_FIXTURE, call, form, p.A, p.target, p.options);
     EXPECT_TRUE(p.must_converge && !structured ? good(o) : truthful(o));
     EXPECT_LE(o.rank(), p.options.max_rank);
+  }
+}
+
+TYPED_TEST(TuningProperty, SoItDoesForStreamsEighAndInterpolative) {
+  auto& fixture = RANGEHOLDER_FIXTURE;
+  for (int trial = 0; trial < trials() / 2; ++trial) {
+    Generator draw(this->complex, 2100001 * trial + sizeof(typename TestFixture::Scalar));
+    this->ctx.backend().set_tuning(random_tuning(draw));
+    const Problem p = random_problem(draw, this->eps);
+    const Form form = every_form.at(draw.integer(0, 4));
+    const Index n = std::min(p.A.rows, p.A.cols);
+    const Dense square = block(p.A, 0, 0, n, n);
+    SCOPED_TRACE(testing::Message() << "trial " << trial << ", " << p.kind);
+    if (trial % 3 == 0) {
+      const Outcome o = run_stream(fixture, p.A, p.target, draw.integer(1, 50));
+      EXPECT_TRUE(p.must_converge ? good(o) : truthful(o));
+    } else {
+      EXPECT_TRUE(truthful(
+          trial % 3 == 1 ? run_id(fixture, form, p.A, p.target, p.options)
+                         : run_eigh(fixture, form, square + adjoint(square), p.target, p.options)));
+    }
   }
 }
 

@@ -5,8 +5,8 @@
 
 namespace rangeholder {
 
-/// A ~ U diag(values) U^H for a Hermitian A, where U (n x r) has orthonormal columns. The values are
-/// real, and in descending order of modulus.
+/// A ~ U diag(values) U^H for a Hermitian A, where U (n x r) has orthonormal columns. The values
+/// are real, and in descending order of modulus.
 ///
 /// In each column of U, the entry of largest modulus is real and positive.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
@@ -56,7 +56,8 @@ auto eigh(Context<Exec>& ctx, const Distribution& distribution, const A& a, cons
           const Options& options = {}) {
   using Scalar = detail::Entry<A>;
   const detail::Request<Scalar> request{
-      distribution, detail::operand(ctx, distribution.processes(), a), target, options,
+      distribution, detail::operand(ctx, distribution.processes(), a),
+      target,       options,
       {},           detail::Structure::hermitian};
   return Eigh<Scalar, Exec>(detail::make_svd<Scalar>(ctx, [&](const auto& make_storage) {
     return detail::SvdCall<Scalar>{request, make_storage}.run(ctx.backend());

@@ -43,8 +43,8 @@ Ref<Index> indices_ref(const View& view) {
 
 }  // namespace detail
 
-/// A ~ A[:, columns] coefficients, for r of A's own columns and an r x n matrix. That matrix has the
-/// identity in those columns, and no entry of modulus over 2.
+/// A ~ A[:, columns] coefficients, for r of A's own columns and an r x n matrix. That matrix has
+/// the identity in those columns, and no entry of modulus over 2.
 template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
 class Interpolative : public detail::SummaryMembers<Interpolative<Scalar, Exec>> {
  public:
@@ -93,7 +93,8 @@ auto interpolative(Context<Exec>& ctx, const Distribution& distribution, const A
                    const Target& target, const Options& options = {}) {
   using Scalar = detail::Entry<A>;
   const detail::Request<Scalar> request{
-      distribution, detail::operand(ctx, distribution.processes(), a), target, options,
+      distribution, detail::operand(ctx, distribution.processes(), a),
+      target,       options,
       {},           detail::Structure::columns};
   Indices<Exec> J;
   Matrix<Scalar, Exec> X;
@@ -121,8 +122,8 @@ auto interpolative(Context<Exec>& ctx, const A& a, const Target& target,
   return interpolative(ctx, Distribution(), a, target, options);
 }
 
-/// `deim` of a matrix of which U is this process's rows. Every process gets all the points, numbered
-/// as rows of the whole.
+/// `deim` of a matrix of which U is this process's rows. Every process gets all the points,
+/// numbered as rows of the whole.
 template <class Exec, class View>
 Indices<Exec> deim(Context<Exec>& ctx, const Distribution& distribution, const View& U) {
   using Scalar = detail::ScalarOf<View>;
@@ -134,9 +135,9 @@ Indices<Exec> deim(Context<Exec>& ctx, const Distribution& distribution, const V
   });
 }
 
-/// Returns r interpolation points for the m x r modes U: rows at which U is well conditioned, so that
-/// f ~ U U[rows, :]^-1 f[rows] for any f near its span. They are the pivots of a QR factorisation of
-/// U^H, in their order (Drmac and Gugercin's Q-DEIM).
+/// Returns r interpolation points for the m x r modes U: rows at which U is well conditioned, so
+/// that f ~ U U[rows, :]^-1 f[rows] for any f near its span. They are the pivots of a QR
+/// factorisation of U^H, in their order (Drmac and Gugercin's Q-DEIM).
 ///
 /// It takes 2 m r^2 operations and a copy of U, and waits. It throws SingularMatrix if the columns
 /// are dependent, and NonFiniteInput for a NaN or an infinity.

@@ -50,7 +50,8 @@ struct Options {
   /// The default is four fifths of what the memory space has free.
   std::optional<std::size_t> memory_limit{};
   Method method = Method::automatic;
-  /// `svd` and `eigh` go on until each of their `residuals` is at most this times the largest value.
+  /// `svd` and `eigh` go on until each of their `residuals` is at most this times the largest
+  /// value.
   std::optional<double> residual_tolerance{};
 };
 

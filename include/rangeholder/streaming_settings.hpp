@@ -16,17 +16,17 @@ struct StreamingSettings {
 
 /// The numbers in a stream's state. It is trivially copyable: save all of it, and change nothing.
 struct StreamingTally {
-  Index cols = 0;     ///< The snapshots so far.
-  Index pending = 0;  ///< How many of them wait in the buffer.
-  Index basis = 0;    ///< The columns of the basis.
-  Index history = 0;  ///< The entries that V is made from.
+  Index cols = 0;      ///< The snapshots so far.
+  Index pending = 0;   ///< How many of them wait in the buffer.
+  Index basis = 0;     ///< The columns of the basis.
+  Index history = 0;   ///< The entries that V is made from.
   Index weighted = 0;  ///< 1 if there is an inner product.
 
-  Index rank = 0;           ///< The rank that the target needed at the last compression.
-  Index compressed = 0;     ///< The columns that the basis had after it.
+  Index rank = 0;            ///< The rank that the target needed at the last compression.
+  Index compressed = 0;      ///< The columns that the basis had after it.
   Index sampling_pause = 0;  ///< So many blocks must pass before rows are sampled again.
-  double threshold = 0;     ///< To save memory, squared values under this may be dropped.
-  double drift = 0;         ///< The squares of the corrections to the basis since then.
+  double threshold = 0;      ///< To save memory, squared values under this may be dropped.
+  double drift = 0;          ///< The squares of the corrections to the basis since then.
 
   double raw_norm = 0;      ///< The plain norm of all the snapshots, before centring.
   double pending_norm = 0;  ///< The plain norm of the buffer.

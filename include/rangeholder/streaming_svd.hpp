@@ -21,8 +21,8 @@ struct StreamingState {
 };
 
 /// The SVD of a matrix whose columns, the snapshots, arrive over time and are not kept. This is
-/// also called incremental POD. The target is in the Frobenius norm, and is for all the snapshots so
-/// far.
+/// also called incremental POD. The target is in the Frobenius norm, and is for all the snapshots
+/// so far.
 ///
 /// At rank r, a snapshot of m entries costs about 8 m r operations, and the stream holds about
 /// 3 m max(r, 32) scalars. With a Distribution, which must be by rows, each process passes its own
@@ -41,8 +41,14 @@ class StreamingSvd {
       : StreamingSvd(target, {}, std::move(distribution)) {}
   StreamingSvd(const StreamingSvd&) = delete;
   StreamingSvd& operator=(const StreamingSvd&) = delete;
-  StreamingSvd(StreamingSvd&&) noexcept = default;
-  StreamingSvd& operator=(StreamingSvd&&) noexcept = default;
+  /// Moving leaves a stream with no snapshots and no inner product behind.
+  StreamingSvd(StreamingSvd&& other) noexcept
+      : stream_(other.stream_.take()), product_(std::exchange(other.product_, nullptr)) {}
+  StreamingSvd& operator=(StreamingSvd&& other) noexcept {
+    stream_ = other.stream_.take();
+    product_ = std::exchange(other.product_, nullptr);
+    return *this;
+  }
   ~StreamingSvd() = default;
 
   /// The length of a whole snapshot, which is 0 until it is known, and their number so far.
@@ -66,6 +72,9 @@ class StreamingSvd {
   /// Adds the columns of a View, or a View of rank 1 as one column. It waits for the context's
   /// instance. Throws NonFiniteInput for a NaN or an infinity, and InvalidArgument for the wrong
   /// length. None of the columns is then added, and the stream can go on.
+  ///
+  /// If memory runs out, it throws ProviderError, and `cols()` tells how many columns it has added.
+  /// If that happens in the middle of a step, every later call throws too, until `restore`.
   template <class View>
   void append(Context<Exec>& ctx, const View& snapshots) {
     together(ctx, [&] {
@@ -107,9 +116,9 @@ class StreamingSvd {
             steps};
   }
 
-  /// Takes a copy of a state. With the same target, settings and inner product, what follows matches
-  /// a stream that never stopped, bit for bit. It waits. For a state that is not whole or does not
-  /// fit, it throws InvalidArgument or NonFiniteInput, and changes nothing.
+  /// Takes a copy of a state. With the same target, settings and inner product, what follows
+  /// matches a stream that never stopped, bit for bit. It waits. For a state that is not whole or
+  /// does not fit, it throws InvalidArgument or NonFiniteInput, and changes nothing.
   void restore(Context<Exec>& ctx, const State& state) {
     using Wide = detail::Wide<Scalar>;
     together(ctx, [&] {

@@ -2,14 +2,17 @@
 
 // Low-rank forms of Tpetra objects, as Tpetra objects. Link rangeholder::tpetra.
 //
-// `qb` and `svd` here are collective over the maps' communicator, and otherwise cost and throw what
+// The calls here are collective over the maps' communicator, and otherwise cost and throw what
 // the plain ones do. They wait for all of Kokkos's work, since Tpetra does not name its instance.
 
+#include <Teuchos_CommHelpers.hpp>
 #include <Teuchos_DefaultMpiComm.hpp>
 #include <Tpetra_CrsMatrix.hpp>
 #include <Tpetra_MultiVector.hpp>
 #include <Tpetra_Operator.hpp>
 #include <rangeholder/mpi.hpp>
+#include <string>
+#include <vector>
 
 namespace rangeholder::tpetra {
 
@@ -171,14 +174,18 @@ double norm_of(Ctx& ctx, const Crs& A) {
   }
 }
 
+/// A map on the same processes, each of which has all of `size` rows.
+template <class LO, class GO, class Node>
+auto replicated(const Tpetra::Map<LO, GO, Node>& like, std::size_t size) {
+  return Tpetra::createLocalMapWithNode<LO, GO, Node>(size, like.getComm());
+}
+
 /// Returns factor(distribution, shard, left map, a function that gives the right map). That map is
 /// made only once the processes are known to agree on its size.
 template <class Ctx, class Scalar, class LO, class GO, class Node, class Factor>
 auto with_shard(Ctx& /*ctx*/, const Tpetra::MultiVector<Scalar, LO, GO, Node>& A,
                 const Factor& factor) {
-  const auto right = [&] {
-    return Tpetra::createLocalMapWithNode<LO, GO, Node>(A.getNumVectors(), A.getMap()->getComm());
-  };
+  const auto right = [&] { return replicated(*A.getMap(), A.getNumVectors()); };
   return factor(distribution(*A.getMap()), local_rows(A), A.getMap(), right);
 }
 
@@ -240,6 +247,14 @@ Result result_of(const Factors& f) {
           f.method(), f.needed_rank(), f.needed_memory()};
 }
 
+/// `right` gives the map of V.
+template <class Vectors, class Factors, class RightMap>
+Svd<Vectors> svd_on(const Factors& f, const MapOf<Vectors>& left, const RightMap& right) {
+  const auto U = multi_vector<Vectors>(left, f.u());
+  return {result_of(f), U, Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s()),
+          multi_vector<Vectors>(right(), f.v())};
+}
+
 }  // namespace adapt
 
 /// `rh::qb` of a MultiVector, which is not copied, or of an Operator that can apply its transpose.
@@ -262,12 +277,116 @@ Svd<Vectors> svd(Context<Exec>& ctx, const A& a, const Target& target,
   return adapt::with_shard(
       ctx, a,
       [&](const Distribution& where, const auto& shard, const auto& left, const auto& right) {
-        const auto f = rangeholder::svd(ctx, where, shard, target, options);
-        const auto U = multi_vector<Vectors>(left, f.u());
-        return Svd<Vectors>{adapt::result_of(f), U,
-                            Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), f.s()),
-                            multi_vector<Vectors>(right(), f.v())};
+        return adapt::svd_on<Vectors>(rangeholder::svd(ctx, where, shard, target, options), left,
+                                      right);
       });
+}
+
+/// `rh::StreamingSvd` for snapshots on one map. `Vectors` is their MultiVector.
+template <class Vectors, class Exec = typename Vectors::execution_space>
+class StreamingSvd {
+  using Plain = rangeholder::StreamingSvd<typename Vectors::impl_scalar_type, Exec>;
+
+ public:
+  using State = typename Plain::State;
+
+  StreamingSvd(const adapt::MapOf<Vectors>& map, const Target& target,
+               const StreamingSettings& settings = {})
+      : map_(map), stream_(target, settings, distribution(*map)) {}
+
+  Index rows() const { return static_cast<Index>(map_->getGlobalNumElements()); }
+  Index cols() const { return stream_.cols(); }
+
+  /// M is kept, and must not change. It need not be able to apply its transpose.
+  void set_inner_product(Context<Exec>& ctx,
+                         const Teuchos::RCP<const adapt::OperatorOn<Vectors>>& M) {
+    check_map(*M->getDomainMap(), "the inner product's domain");
+    check_map(*M->getRangeMap(), "the inner product's range");
+    stream_.set_inner_product(ctx, adapt::Products<Vectors>{*M});
+    inner_product_ = M;
+  }
+
+  /// The one column of `weights` is the diagonal of M, such as a lumped mass matrix. It is copied.
+  void set_inner_product(Context<Exec>& ctx, const Vectors& weights) {
+    check_map(*weights.getMap(), "the weights");
+    if (weights.getNumVectors() != 1)
+      throw InvalidArgument("rangeholder::tpetra: the weights must be a single vector");
+    stream_.set_inner_product(ctx, Kokkos::subview(local_rows(weights), Kokkos::ALL, 0));
+    inner_product_ = Teuchos::null;
+  }
+
+  /// Adds a Vector, or the columns of a MultiVector.
+  void append(Context<Exec>& ctx, const Vectors& snapshots) {
+    check_map(*snapshots.getMap(), "the snapshots");
+    stream_.append(ctx, local_rows(snapshots));
+  }
+
+  /// U has the snapshots' map, and V is locally replicated.
+  Svd<Vectors> svd(Context<Exec>& ctx) {
+    const auto f = stream_.svd(ctx);
+    return adapt::svd_on<Vectors>(f, map_,
+                                  [&] { return adapt::replicated(*map_, f.v().extent(0)); });
+  }
+
+  /// It is zero without StreamingSettings::center.
+  Teuchos::RCP<Vectors> mean(Context<Exec>& ctx) const {
+    auto result = Teuchos::rcp(new Vectors(map_, 1));
+    const auto own = stream_.mean(ctx);
+    Kokkos::fence();
+    if (own.extent(0) == 0) return result;
+    adapt::copy_into(
+        *result, Matrix<typename Vectors::impl_scalar_type, Exec>(own.data(), own.extent(0), 1));
+    return result;
+  }
+
+  State state(Context<Exec>& ctx) const { return stream_.state(ctx); }
+  void restore(Context<Exec>& ctx, const State& state) { stream_.restore(ctx, state); }
+
+ private:
+  void check_map(const typename Vectors::map_type& map, const std::string& name) const {
+    if (map_->isSameAs(map)) return;
+    throw InvalidArgument("rangeholder::tpetra: the map of " + name + " differs from the stream's");
+  }
+
+  adapt::MapOf<Vectors> map_;
+  Teuchos::RCP<const adapt::OperatorOn<Vectors>> inner_product_;
+  Plain stream_;
+};
+
+/// `rh::pod` of a MultiVector. M is an Operator on its map, or a Vector of weights.
+template <class Exec, class A, class Inner, class Vectors = adapt::VectorsOf<A>>
+Svd<Vectors> pod(Context<Exec>& ctx, const A& snapshots, const Inner& M, const Target& target,
+                 const StreamingSettings& settings = {}) {
+  StreamingSvd<Vectors, Exec> stream(snapshots.getMap(), target, settings);
+  if constexpr (std::is_base_of_v<Vectors, Inner>) {
+    stream.set_inner_product(ctx, M);
+  } else {
+    stream.set_inner_product(ctx, Teuchos::rcpFromRef<const adapt::OperatorOn<Vectors>>(M));
+  }
+  stream.append(ctx, snapshots);
+  return stream.svd(ctx);
+}
+
+/// `rh::deim` of a MultiVector. Every process gets all the points, as global indices of its map.
+template <class Exec, class Scalar, class LO, class GO, class Node>
+std::vector<GO> deim(Context<Exec>& ctx, const Tpetra::MultiVector<Scalar, LO, GO, Node>& U) {
+  const auto& map = *U.getMap();
+  const auto rows = Kokkos::create_mirror_view_and_copy(
+      Kokkos::HostSpace(), rangeholder::deim(ctx, distribution(map), local_rows(U)));
+  const auto count = static_cast<GO>(U.getLocalLength());
+  GO end = count;
+  if (map.isDistributed()) Teuchos::scan(*map.getComm(), Teuchos::REDUCE_SUM, 1, &count, &end);
+  std::vector<GO> own(rows.extent(0));
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const auto row = static_cast<GO>(rows(i)) - (end - count);
+    if (row >= 0 && row < count) own[i] = map.getGlobalElement(static_cast<LO>(row));
+  }
+  std::vector<GO> points = own;
+  if (map.isDistributed()) {
+    Teuchos::reduceAll(*map.getComm(), Teuchos::REDUCE_SUM, static_cast<int>(own.size()),
+                       own.data(), points.data());
+  }
+  return points;
 }
 
 }  // namespace rangeholder::tpetra

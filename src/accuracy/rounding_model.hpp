@@ -192,12 +192,15 @@ constexpr double largest_coefficient = 2;
 
 /// The rounding that a stream has counted is an estimate, and is allowed for this many times.
 constexpr double stream_margin = 1.5;
+/// Coefficients from a sample of the rows may have this many times the squares of their snapshots.
+constexpr double largest_sampled_gain = 4;
 
 /// What rounding does to a stream. Its steps round independently, so their squares are added.
 struct StreamRounding {
   Index rows;
   double eps;
-  /// How many times as much the rounding of a vector weighs in the inner product as in the plain one.
+  /// How many times as much the rounding of a vector weighs in the inner product as in the plain
+  /// one.
   double gain = 1;
   double skew = 0;  ///< How far the inner product is from Hermitian.
 
@@ -210,7 +213,8 @@ struct StreamRounding {
   }
   /// What a product adds to the error, as a share of the snapshots that it rewrites.
   double of_product() const { return 3 * eps * gain; }
-  /// The same for adding a correction to the basis, and for the small matrices, which are in double.
+  /// The same for adding a correction to the basis, and for the small matrices, which are in
+  /// double.
   double of_correction() const { return eps * gain / 2 + 2 * 0x1p-52; }
 };
 

@@ -149,17 +149,18 @@ struct Tuning {
   double stream_least = 1.5;   // To lose more, the basis must keep this times r,
   double stream_most = 3;      // and up to this times r for the values whose squares
   double stream_gap = 2;       // are within this factor of the last that is needed.
-  double stream_absolute = 2;  // Both widths are this many times as large for an absolute tolerance.
-  Index stream_divisor = 6;    // The basis is compressed once it has grown by 1 / this.
-  Index sampled_rows = 32;     // So many rows for each column of the basis give good coefficients,
+  double stream_absolute =
+      2;                     // Both widths are this many times as large for an absolute tolerance.
+  Index stream_divisor = 6;  // The basis is compressed once it has grown by 1 / this.
+  Index sampled_rows = 32;   // So many rows for each column of the basis give good coefficients,
   double sampled_excess = 1.5;  // unless the whole residual is this many times what they show.
 
   // Pivoting.
-  Index pivot_candidates = 128;  // Up to so many rows compete for a block of pivots,
-  Index pivot_stretch = 24;      // and each is the best of at least this many.
-  double pivot_share = 0.25;      // A pivot's square must be this share of the largest.
+  Index pivot_candidates = 128;     // Up to so many rows compete for a block of pivots,
+  Index pivot_stretch = 24;         // and each is the best of at least this many.
+  double pivot_share = 0.25;        // A pivot's square must be this share of the largest.
   Index first_pivots_divisor = 12;  // The first sketch gives at most n / this pivots.
-  double pivot_sketch = 1.25;     // A sketch has this many columns for each pivot that it may give.
+  double pivot_sketch = 1.25;  // A sketch has this many columns for each pivot that it may give.
 
   // Tiles, and sums in runs.
   Index tile_entries = 1 << 18;   // A product on a tile of this size runs at full speed.

@@ -14,7 +14,8 @@ void multiply_by_lower_half(Backend& backend, ConstRef<Scalar> A, ConstRef<Scala
   if (n <= backend.tuning().narrow_product) return multiply_add(backend, 0.5, A, X, 0, Y);
   const Index h = n / 2;
   multiply_by_lower_half(backend, A.block(0, 0, h, h), X.row_range(0, h), Y.row_range(0, h));
-  multiply_by_lower_half(backend, A.block(h, h, n - h, n - h), X.row_range(h, n), Y.row_range(h, n));
+  multiply_by_lower_half(backend, A.block(h, h, n - h, n - h), X.row_range(h, n),
+                         Y.row_range(h, n));
   multiply_add(backend, 1, A.block(h, 0, n - h, h), X.row_range(0, h), 1, Y.row_range(h, n));
 }
 

@@ -6,8 +6,8 @@
 
 namespace rangeholder::detail {
 
-/// G = V diag(values) V^H for any finite Hermitian G, as `herk` or a product leaves it. It overwrites
-/// G, and returns the values in descending order.
+/// G = V diag(values) V^H for any finite Hermitian G, as `herk` or a product leaves it. It
+/// overwrites G, and returns the values in descending order.
 template <class Scalar>
 std::vector<double> small_eigh(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
   if (G.empty()) return {};

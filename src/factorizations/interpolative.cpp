@@ -20,8 +20,8 @@ class Skeleton {
   Skeleton(const Prepared<Scalar>& input, const MakeStorage& make_storage)
       : input_(input), make_storage_(make_storage) {
     // The aim leaves room for the rounding of the coefficients.
-    aim_.goal.tolerance -= std::min(negligible_share * problem_.goal.tolerance,
-                                    problem_.rounding.of_projection());
+    aim_.goal.tolerance -=
+        std::min(negligible_share * problem_.goal.tolerance, problem_.rounding.of_projection());
   }
 
   InterpolativeSummary run() {
@@ -95,8 +95,8 @@ class Skeleton {
     return R;
   }
 
-  /// 1 for each column that is independent of the earlier ones, and otherwise 0. It gives up the last
-  /// columns while they are not.
+  /// 1 for each column that is independent of the earlier ones, and otherwise 0. It gives up the
+  /// last columns while they are not.
   std::vector<double> keep_independent(ConstRef<Scalar> R) {
     Squares pivots(backend_, DenseRef(diagonal(R)), true, 1);
     column_squares_ = row_squares(backend_, R.transposed(), 1);
@@ -104,7 +104,8 @@ class Skeleton {
     const double noise = std::pow(pivot_noise * epsilon<Scalar>, 2);
     for (Index i = 0; i < rank(); ++i)
       independent[i] = independent[i] > noise * column_squares_[i] ? 1 : 0;
-    const Index least = problem_.goal.fixed_rank() ? rank() : std::max<Index>(aim_.goal.least_rank, 1);
+    const Index least =
+        problem_.goal.fixed_rank() ? rank() : std::max<Index>(aim_.goal.least_rank, 1);
     while (rank() > least && independent[rank() - 1] == 0) columns_.pop_back();
     independent.resize(rank());
     return independent;
@@ -146,9 +147,9 @@ class Skeleton {
     return worst - squares.begin();
   }
 
-  /// While a coefficient is too large, its column takes the place of the one that it multiplies, as in
-  /// Gu and Eisenstat's strong rank-revealing QR. Returns whether any did. The coefficients are then
-  /// valid, but no longer the best.
+  /// While a coefficient is too large, its column takes the place of the one that it multiplies, as
+  /// in Gu and Eisenstat's strong rank-revealing QR. Returns whether any did. The coefficients are
+  /// then valid, but no longer the best.
   bool exchange_columns() {
     const auto X = out_.coefficients;
     if (X.empty()) return false;

@@ -18,7 +18,8 @@ void check_request(const char* call, const Request<Scalar>& request) {
   check_not_negative(call, "options.block_size", options.block_size);
   check_not_negative(call, "options.power_iterations", options.power_iterations.value_or(0));
   check_not_negative(call, "options.residual_tolerance", options.residual_tolerance.value_or(0));
-  const bool takes_columns = request.structure == Structure::general ||
+  const bool takes_columns =
+      request.structure == Structure::general ||
       (request.structure == Structure::hermitian && request.distribution.shards_rows());
   if (request.distribution.shards_columns() && !takes_columns)
     throw Unsupported(message(call, "A must be sharded by rows"));
@@ -46,7 +47,15 @@ Problem<Scalar> whole_problem(Backend& backend, const char* call, const Request<
   if (goal.fixed_rank()) goal.most_rank = std::min(goal.most_rank, goal.target.rank);
   goal.least_rank = std::min(known_rank, goal.most_rank);
   const Rounding rounding{A.rows.size, A.cols.size, epsilon<Scalar>};
-  return {backend, options, call, A, {}, goal, rounding, {options.seed + generation * seed_stride}, request.structure};
+  return {backend,
+          options,
+          call,
+          A,
+          {},
+          goal,
+          rounding,
+          {options.seed + generation * seed_stride},
+          request.structure};
 }
 
 /// Whether BLAS cannot take a dense A as it is. A copy is no longer centred, which steers the
@@ -83,7 +92,8 @@ Prepared<Scalar>::Prepared(Backend& backend, const char* call, const Request<Sca
   if (problem_.is_hermitian()) check_hermitian();
 }
 
-// The methods may read either triangle, so a skew part that is small enough to pass counts as noise.
+// The methods may read either triangle, so a skew part that is small enough to pass counts as
+// noise.
 template <class Scalar>
 void Prepared<Scalar>::check_hermitian() {
   const Scratch::Frame frame(problem_.scratch());

@@ -30,14 +30,16 @@ Axis rows_of_inner_product(Backend& backend, const char* call, const Stream<Scal
                            Index count, bool is_diagonal) {
   backend.require_same(call, {{"whether M is a vector", is_diagonal ? 1.0 : 0.0}});
   if (stream.factors.tally.cols > 0)
-    throw InvalidArgument(message(call, "the stream has snapshots already; set M before the first"));
+    throw InvalidArgument(
+        message(call, "the stream has snapshots already; set M before the first"));
   return agreed_rows(backend, call, stream, count);
 }
 
 /// Runs a change of the stream. Only a user's inner product can make that fail half way by a fault
 /// of the input, so only with one is it worth a copy to go back to.
 template <class Scalar, class Change>
-void undo_on_failure(Backend& backend, Stream<Scalar>& stream, bool may_fail, const Change& change) {
+void undo_on_failure(Backend& backend, Stream<Scalar>& stream, bool may_fail,
+                     const Change& change) {
   if (!may_fail) return change();
   const StreamFactors<Scalar> before = stream.factors;
   const std::size_t steps = stream.steps.size();
@@ -64,8 +66,9 @@ void append_block(Backend& backend, const char* call, Stream<Scalar>& stream,
                   bool may_undo) {
   StreamFactors<Scalar>& factors = stream.factors;
   check_not_damaged(call, factors.damaged);
-  backend.require_same(call, {{"the number of snapshots so far", static_cast<double>(factors.tally.cols)},
-                              {"the number of columns", static_cast<double>(block.cols())}});
+  backend.require_same(call,
+                       {{"the number of snapshots so far", static_cast<double>(factors.tally.cols)},
+                        {"the number of columns", static_cast<double>(block.cols())}});
   const Axis rows = factors.rows ? *factors.rows : agreed_rows(backend, call, stream, block.rows());
   block = checked_part(call, "snapshots", block, rows, block.cols());
   const std::vector<double> norms = column_norms(backend, call, block);
@@ -80,11 +83,14 @@ void append_block(Backend& backend, const char* call, Stream<Scalar>& stream,
   backend.synchronize();
   factors.rows = rows;
 
-  const bool fills = factors.tally.pending + block.cols() >= block_width(backend.tuning(), factors.tally);
+  const bool fills =
+      factors.tally.pending + block.cols() >= block_width(backend.tuning(), factors.tally);
+  const typename Stream<Scalar>::Product unused;  // M is looked at only if a block is filled.
   const InnerProduct<Scalar> inner(backend, call, stream.distribution, stream.metric,
-                                   fills ? M : std::nullopt);
+                                   fills ? M : unused);
   undo_on_failure(backend, stream, may_undo && fills && M,
                   [&] { add_snapshots<Scalar>({backend, stream, inner}, call, block, norms); });
+  backend.queue().fence("the copy of the snapshots");
 }
 
 /// Calls visit(block) on the columns of A, a block at a time.
@@ -119,8 +125,9 @@ void check_state(const char* call, const Stream<Scalar>& stream, const Streaming
       throw InvalidArgument(message(call, "a number in the tally is ", number));
   }
   if ((tally.weighted != 0) != stream.metric.has_value()) {
-    throw InvalidArgument(message(call, stream.metric ? "the state has no inner product, but this stream has"
-                          : "the state has an inner product; call set_inner_product first"));
+    throw InvalidArgument(message(
+        call, stream.metric ? "the state has no inner product, but this stream has"
+                            : "the state has an inner product; call set_inner_product first"));
   }
   const bool has_mean = stream.settings.center && tally.cols > 0;
   check_shape(call, "basis", saved.basis, rows, tally.basis);
@@ -128,7 +135,8 @@ void check_state(const char* call, const Stream<Scalar>& stream, const Streaming
   check_shape(call, "mean, for this setting of center,", saved.mean, rows, has_mean ? 2 : 0);
   check_shape(call, "core", saved.core, tally.basis, tally.basis);
   check_shape(call, "history", saved.history, tally.history, 1);
-  if (stream.settings.keep_v ? !is_whole_history(steps, tally) : !steps.empty() || tally.history > 0)
+  if (stream.settings.keep_v ? !is_whole_history(steps, tally)
+                             : !steps.empty() || tally.history > 0)
     throw InvalidArgument(message(call, "steps does not fit the tally and the setting of keep_v"));
 }
 
@@ -174,6 +182,7 @@ void Stream<Scalar>::set_weights(Backend& backend, const char* call, ConstRef<Re
                                   rows.first + (bad - values.begin()), " is ", *bad));
   }
   backend.kernels<Real<Scalar>>().rescale(real, -2 * found.shift, found.weights.ref);
+  backend.queue().fence("the copy of the weights");
   backend.synchronize();
   metric = std::move(found);
   factors = {{}, rows};
@@ -209,7 +218,8 @@ SvdSummary Stream<Scalar>::svd(Backend& backend, const Product& M,
                                const MakeSvdStorage<Scalar>& make_storage) {
   constexpr const char* name = "StreamingSvd::svd";
   check_not_damaged(name, factors.damaged);
-  backend.require_same(name, {{"the number of snapshots", static_cast<double>(factors.tally.cols)}});
+  backend.require_same(name,
+                       {{"the number of snapshots", static_cast<double>(factors.tally.cols)}});
   const InnerProduct<Scalar> inner(backend, name, distribution, metric, M);
   const StreamCall<Scalar> call{backend, *this, inner};
   SvdSummary summary{};
@@ -255,6 +265,7 @@ void Stream<Scalar>::restore(Backend& backend, const StreamingTally& tally,
   restored.mean = checked_copy(backend, call, "mean", saved.mean.over(rows, saved.mean.cols()));
   restored.core = checked_copy(backend, call, "core", saved.core);
   restored.history = checked_copy(backend, call, "history", saved.history);
+  backend.queue().fence("the copy of the state");
   backend.synchronize();
   factors = std::move(restored);
   steps = std::move(saved_steps);

@@ -119,8 +119,12 @@ class SvdFactors {
     if (!problem_.rounding.norm_is_known && !problem_.goal.spectral()) {
       norm = std::hypot(ErrorCurve(gains()).error(0), evidence.error.value);
     }
-    return {input_.summarize(accuracy, evidence, gains), problem_.rows(), problem_.cols(),
-            at_users_scale(norm), call_.request.distribution, problem_.is_hermitian()};
+    return {input_.summarize(accuracy, evidence, gains),
+            problem_.rows(),
+            problem_.cols(),
+            at_users_scale(norm),
+            call_.request.distribution,
+            problem_.is_hermitian()};
   }
 
   SvdSummary deliver(const Trivial& trivial) {
@@ -128,8 +132,12 @@ class SvdFactors {
     problem_.kernels().identity(0, out_.U);
     problem_.backend.template kernels<Value>().zero(out_.S);
     problem_.kernels().identity(0, out_.V);
-    return {trivial.summary, problem_.rows(), problem_.cols(), at_users_scale(1),
-            call_.request.distribution, problem_.is_hermitian()};
+    return {trivial.summary,
+            problem_.rows(),
+            problem_.cols(),
+            at_users_scale(1),
+            call_.request.distribution,
+            problem_.is_hermitian()};
   }
 
  private:
@@ -142,7 +150,8 @@ class SvdFactors {
   }
 
   void make_storage(Index rank) {
-    const SvdStorage<Scalar> own = call_.make_storage(problem_.A.rows.count, problem_.A.cols.count, rank);
+    const SvdStorage<Scalar> own =
+        call_.make_storage(problem_.A.rows.count, problem_.A.cols.count, rank);
     out_ = {as_fresh_result(problem_.backend, own.U).over(problem_.A.rows, rank), own.S,
             as_fresh_result(problem_.backend, own.V).over(problem_.A.cols, rank)};
   }
@@ -220,8 +229,8 @@ void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
   const auto U = factors.U.over(A.rows, norms.rows());
   auto V = factors.V.over(A.cols, norms.rows());
   if (summary.hermitian) V = A.cols.sharded ? U : unsharded(backend, U);
-  const std::vector<double> found =
-      residual_norms<Scalar>(backend, A, {U, factors.S, V}, exponent, backend.tuning().widest_block);
+  const std::vector<double> found = residual_norms<Scalar>(backend, A, {U, factors.S, V}, exponent,
+                                                           backend.tuning().widest_block);
   upload(backend, found, norms);
 }
 

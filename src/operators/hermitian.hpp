@@ -36,8 +36,8 @@ void apply_square(Backend& backend, const Operand<Scalar>& A, ConstRef<Scalar> X
   Operands<Scalar>::apply(backend, A, false, A.cols.sharded ? X : unsharded(backend, X), Y);
 }
 
-/// An estimate of |A - A^H|_F / 2 over `norm`, from Z = A G for a random G whose rows have the squared
-/// norm `weight`.
+/// An estimate of |A - A^H|_F / 2 over `norm`, from Z = A G for a random G whose rows have the
+/// squared norm `weight`.
 template <class Scalar>
 double skew_of(Backend& backend, ConstRef<Scalar> G, ConstRef<Scalar> Z, double weight,
                Magnitude norm) {

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "dense/panel_qr.hpp"
 #include "dense/small_svd.hpp"
 #include "dense/tiles.hpp"
@@ -15,8 +14,8 @@ namespace rangeholder::detail {
 template <class Scalar>
 class RowPivots {
  public:
-  /// Y is column-major with a norm near 1, and is overwritten. Its rows may be sharded. `room` has a
-  /// row for each of Y's columns, and a column for each pivot that may be added.
+  /// Y is column-major with a norm near 1, and is overwritten. Its rows may be sharded. `room` has
+  /// a row for each of Y's columns, and a column for each pivot that may be added.
   RowPivots(Backend& backend, Ref<Scalar> Y, Ref<Scalar> room)
       : backend_(backend),
         Y_(Y),
@@ -46,8 +45,8 @@ class RowPivots {
     return true;
   }
 
-  /// Adds a block of pivots in one pass over Y, which must not be sharded. Each is the best of a few
-  /// candidates, and nearly as far as the furthest row. Returns false if all are only rounding.
+  /// Adds a block of pivots in one pass over Y, which must not be sharded. Each is the best of a
+  /// few candidates, and nearly as far as the furthest row. Returns false if all are only rounding.
   bool add_block() {
     const Scratch::Frame frame(backend_.scratch());
     const Pivot first = best(0);
@@ -58,8 +57,8 @@ class RowPivots {
     const int exponent = std::ilogb(first.square) / 2;
     kernels().rescale(Z, -exponent, Z);
     RowPivots among(backend_, Z, next(std::min(room(), Z.rows())));
-    const double least =
-        std::min(backend_.tuning().pivot_share, 0.99) * std::min(among.measured_, std::ldexp(first.square, -2 * exponent));
+    const double least = std::min(backend_.tuning().pivot_share, 0.99) *
+                         std::min(among.measured_, std::ldexp(first.square, -2 * exponent));
     while (among.room() > 0 && among.add(least)) {
     }
     if (among.size() == 0) return false;
@@ -130,8 +129,8 @@ class RowPivots {
   /// Neighbouring rows are often alike, so the furthest rows of all would give few pivots.
   std::vector<Index> furthest_of_each_stretch() const {
     const Tuning& t = backend_.tuning();
-    const Index count =
-        std::min({t.pivot_candidates, std::max(Y_.rows() / t.pivot_stretch, t.first_block), Y_.rows()});
+    const Index count = std::min(
+        {t.pivot_candidates, std::max(Y_.rows() / t.pivot_stretch, t.first_block), Y_.rows()});
     std::vector<Index> rows;
     for (Index s = 0; s < count; ++s) {
       const auto row = std::max_element(squares_.begin() + Y_.rows() * s / count,

@@ -57,10 +57,11 @@ struct Problem {
   /// With so few columns or rows, blocks of random samples would be as large as A itself.
   bool is_thin() const { return handover_rank() < tuning().fewest_samples; }
 
-  /// The slack of a squared error that is found by subtraction, where no probe checks the sums. Those
-  /// of a Hermitian matrix run along both sides.
+  /// The slack of a squared error that is found by subtraction, where no probe checks the sums.
+  /// Those of a Hermitian matrix run along both sides.
   double unchecked_slack() const {
-    return (is_hermitian() ? 2 : 1) * rounding.short_side_slack(A.dense.has_value(), has_own_products());
+    return (is_hermitian() ? 2 : 1) *
+           rounding.short_side_slack(A.dense.has_value(), has_own_products());
   }
 
   /// |X|_F^2 / norm^2.

@@ -4,6 +4,7 @@
 
 #include "dense/panel_qr.hpp"
 #include "dense/triangular.hpp"
+#include "streaming/row_sample.hpp"
 #include "streaming/step.hpp"
 
 namespace rangeholder::detail {
@@ -34,8 +35,8 @@ class Absorption {
       const Budget budget = call_.budget(rounding_);
       const Index wanted = budget.keep_of_block(rest.squares, block_);
       const Index kept = std::min({wanted, rest.trusted, all_.rows() - settled_});
-      const bool is_clear =
-          kept == wanted && (kept == tail.size() || budget.can_doubt(rest.doubt, tail.squared(kept)));
+      const bool is_clear = kept == wanted && (kept == tail.size() ||
+                                               budget.can_doubt(rest.doubt, tail.squared(kept)));
       const bool is_last = round == most_rounds;
       if (kept > 0 || is_clear || is_last) turn_core(rest, kept);
       if ((is_clear || is_last) && finish(rest, kept)) return has_grown();
@@ -61,18 +62,21 @@ class Absorption {
 
   /// Subtracts F's part from E, and finds the directions of what is left, in the caller's frame.
   Directions separate(bool is_first) {
-    const bool sampled = is_first && may_sample();
-    const double seen = subtract_basis(sampled);
+    const std::optional<double> shown = is_first ? subtract_by_sample() : std::nullopt;
+    const double inside = shown ? 0 : subtract_basis();
     Directions found{call_.take(rest().cols(), rest().cols()), {}, 0, 0};
     found.squares = call_.inner.eigh(call_.inner.take_gram(rest()), found.W, slack_);
     const double outside = ErrorCurve(found.squares).squared(0);
     if (is_first) {
-      const double plain = std::ldexp(tally_.pending_norm, -shift_of<Scalar>(tally_));
-      block_ = before_ = call_.inner.is_plain() ? plain * plain : seen + outside;
-      tally_.total += block_;
+      if (!call_.inner.is_plain()) block_ = inside + outside;
+      tally_.total += before_ = block_;
     }
-    tally_.rounding += std::pow(rounding_.of_product(), 2) * before_;
-    if (sampled && !sample_was_fair(seen, outside)) return separate(false);
+    tally_.rounding += std::pow(rounding_.of_product(), 2) * std::max(before_, coefficients_);
+    if (shown && !(outside <= backend_.tuning().sampled_excess * *shown)) {
+      pause_sampling();
+      before_ = outside;
+      return separate(false);
+    }
     found.doubt = slack_ * outside;
     const double least = std::max(Rounding::allowance_for(found.doubt),
                                   std::pow(Rounding::allowance_for(slack_), 2) * before_);
@@ -81,12 +85,9 @@ class Absorption {
     return found;
   }
 
-  /// E = E - F K, for the K of least squares on all the rows, and returns |F K|^2. Or it
-  /// takes K from a sample of the rows, and returns what that shows of |E|^2.
-  double subtract_basis(bool sampled) {
-    if (settled_ == 0) return 0;
-    const Scratch::Frame frame(backend_.scratch());
-    const auto rows = sampled ? take_sample() : all_;
+  /// The K that minimises |E - F K| on these rows of [F E], in the caller's frame, and |F K|^2
+  /// there.
+  std::pair<Small, double> take_least_squares(ConstRef<Scalar> rows) {
     const auto [gram, products] = call_.inner.take_gram_and_products(rows, settled_);
     const auto X = call_.take(settled_, settled_);
     std::vector<double> values = call_.inner.eigh(gram, X, slack_);
@@ -95,53 +96,55 @@ class Absorption {
     for (double& value : values) value = value > least ? 1 / std::sqrt(value) : 0;
     scale_rows(backend_, values, X.transposed());
     const auto C = take_product(backend_, adjoint(X), products);
-    const auto K = take_narrow<Scalar>(backend_, take_product(backend_, X, C));
+    const auto K = take_product(backend_, X, C);
+    Squares inside(backend_, DenseRef(C), false, 1);
+    coefficients_ = sum_squares(backend_, K, 1);
+    return {K, inside.total()};
+  }
+
+  /// E = E - F K.
+  void subtract(Ref<Scalar> K) const {
     subtract_product(backend_, basis(), K, rest());
     multiply_add(backend_, 1, in_precision<Wide<Scalar>>(backend_, K), core_of_rest(), 1,
                  core_of_basis());
-    if (!sampled) return sum_squares(backend_, C, 1);
+  }
+
+  /// Makes E orthogonal to F, and returns the square of what that takes from it.
+  double subtract_basis() {
+    if (settled_ == 0) return 0;
+    const Scratch::Frame frame(backend_.scratch());
+    const auto [K, inside] = take_least_squares(all_);
+    subtract(take_narrow<Scalar>(backend_, K));
+    return inside;
+  }
+
+  /// Any K keeps the error exact, and one from evenly spaced rows saves a third of the products. It
+  /// leaves a little more to drop, so it is not used where the tolerance is being spent freely. If
+  /// it is used, this returns what those rows show of the new |E|^2.
+  std::optional<double> subtract_by_sample() {
+    if (!call_.inner.is_plain() || settled_ == 0 || tally_.threshold > 0) return std::nullopt;
+    constexpr Index least_stride = 4;  // With more rows than that, a sample saves too little.
+    const Index stride = sample_stride(all_.rows(), backend_.tuning().sampled_rows * settled_);
+    if (stride < least_stride || (tally_.sampling_pause > 0 && --tally_.sampling_pause > 0))
+      return std::nullopt;
+    const Scratch::Frame frame(backend_.scratch());
+    const auto rows = take_row_sample<Scalar>(backend_, all_, stride);
+    const auto wide = take_least_squares(rows).first;
+    // Rows that see only the tails of F give a huge K, whose rounding would swamp the snapshots.
+    if (!(coefficients_ <= largest_sampled_gain * block_)) {
+      pause_sampling();
+      return std::nullopt;
+    }
+    const auto K = take_narrow<Scalar>(backend_, wide);
+    subtract(K);
     const auto left = rows.col_range(settled_, rows.cols());
     subtract_product(backend_, rows.col_range(0, settled_), K, left);
-    return static_cast<double>(stride()) * sum_squares(backend_, left, 1);
+    return static_cast<double>(stride) * sum_squares(backend_, left, 1);
   }
 
-  // Any K keeps the error exact, and a K from evenly spaced rows saves a third of the products. It
-  // leaves a little more to drop, so it is not used where the tolerance is being spent freely.
-  bool may_sample() {
-    constexpr Index least_stride = 4;
-    return call_.inner.is_plain() && settled_ > 0 && tally_.threshold == 0 &&
-           stride() >= least_stride && (tally_.sampling_pause == 0 || --tally_.sampling_pause == 0);
-  }
-
-  /// It has no small factor, so the rows do not line up with a grid or with interleaved fields.
-  Index stride() const {
-    Index stride = all_.rows() / (backend_.tuning().sampled_rows * settled_);
-    while (stride > 1 && std::gcd<Index>(stride, 2 * 3 * 5) > 1) --stride;
-    return stride;
-  }
-
-  /// Every stride()-th row that this process has, in the caller's frame.
-  Ref<Scalar> take_sample() const {
-    const ConstRef<Scalar> X = all_;
-    const Axis rows = X.row_axis();
-    const auto before = [&](Index row) { return (row + stride() - 1) / stride(); };
-    const Index first = before(rows.first);
-    const Index count = before(rows.first + rows.count) - first;
-    const Scalar* const start = count > 0 ? &X(first * stride() - rows.first, 0) : X.data();
-    const auto sample = backend_.scratch().template take<Scalar>(
-        rows.sharded ? Axis(before(rows.size), first, count) : Axis(count), X.cols());
-    backend_.kernels<Scalar>().copy({start, count, X.cols(), stride(), X.col_stride()},
-                                    sample.local());
-    return sample;
-  }
-
-  /// If the sample has missed something, the next blocks use all the rows too.
-  bool sample_was_fair(double shown, double outside) {
-    constexpr Index pause = 8;  // A try that fails then wastes under a tenth of the time.
-    if (outside <= backend_.tuning().sampled_excess * shown) return true;
-    tally_.sampling_pause = pause;
-    before_ = outside;
-    return false;
+  void pause_sampling() const {
+    constexpr Index blocks = 8;  // Samples that fail then waste under a tenth of the time.
+    tally_.sampling_pause = blocks;
   }
 
   /// Turns E's rows of the core to match the columns of W, and scales the first `count` of those to
@@ -190,7 +193,8 @@ class Absorption {
     const auto T = take_product(backend_, d.W.col_range(count, d.W.cols()), G);
     call_.small().add(1, d.W.col_range(0, count), T.col_range(settled_, k));
     const auto change = take_narrow<Scalar>(backend_, T);
-    if (!squares.empty()) multiply_add(backend_, 1, rest(), change.col_range(0, settled_), 1, basis());
+    if (!squares.empty())
+      multiply_add(backend_, 1, rest(), change.col_range(0, settled_), 1, basis());
     multiply_in_place<Scalar>(backend_, rest(), change.col_range(settled_, k));
     call_.commit(take_adjoint(backend_, R), V);
     return true;
@@ -214,8 +218,8 @@ class Absorption {
     qr.times(qr.r(), V);
   }
 
-  /// Whether F + E G is still well conditioned, and rounds little. If so, it counts both. G acts only
-  /// on the small directions of E, but the product rounds at the size of all of them.
+  /// Whether F + E G is still well conditioned, and rounds little. If so, it counts both. G acts
+  /// only on the small directions of E, but the product rounds at the size of all of them.
   bool is_safe_correction(const Directions& d, Small G, Small R, double drop) const {
     Squares of_rows(backend_, DenseRef(G), true, 1);
     Squares of_core(backend_, DenseRef(R.transposed()), true, 1);
@@ -228,7 +232,8 @@ class Absorption {
     const double moved = ErrorCurve(d.squares).squared(0) *
                          std::inner_product(columns.begin(), columns.end(), weights.begin(), 0.0);
     const double rounded = std::pow(rounding_.of_product(), 2) * moved;
-    const bool rounds_little = moved <= tally_.total || call_.budget(rounding_).can_round(rounded, drop);
+    const bool rounds_little =
+        moved <= tally_.total || call_.budget(rounding_).can_round(rounded, drop);
     if (!(drift <= 1 / std::sqrt(slack_) && rounds_little)) return false;
     tally_.drift += drift;
     tally_.rounding += std::pow(rounding_.of_correction(), 2) * tally_.total + rounded;
@@ -253,8 +258,10 @@ class Absorption {
   Small core_ = call_.take(all_.cols(), all_.cols());
   StreamRounding rounding_ = call_.inner.rounding_of(rest());
   double slack_ = rounding_.gram_slack();
-  double block_ = 0;   // |E|^2 at first,
-  double before_ = 0;  // and before the last subtraction.
+  // These are |E|^2 at first, |E|^2 before the last subtraction, and |K|^2 in it.
+  double block_ = std::pow(std::ldexp(tally_.pending_norm, -shift_of<Scalar>(tally_)), 2);
+  double before_ = 0;
+  double coefficients_ = 0;
 };
 
 }  // namespace rangeholder::detail

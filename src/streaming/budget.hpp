@@ -12,8 +12,8 @@ namespace rangeholder::detail {
 /// Decides what a stream may drop. All its numbers are squares, at the stream's scale.
 ///
 /// What is dropped is lost for good, so a stream spends only a small share of its tolerance, and
-/// leaves the rest for `svd`. On a slow spectrum, or with noise, that would keep many times the rank
-/// that is needed. It then spends more, on values that are well under the last one needed.
+/// leaves the rest for `svd`. On a slow spectrum, or with noise, that would keep many times the
+/// rank that is needed. It then spends more, on values that are well under the last one needed.
 class Budget {
  public:
   /// An absolute tolerance is divided by 2^shift.
@@ -31,7 +31,8 @@ class Budget {
     const ErrorCurve curve(squares);
     const Index by_share = keep_for_share(curve, tally_.from_blocks, block);
     if (tally_.threshold == 0) return by_share;
-    return std::min(by_share, std::max(count_over(squares, tally_.threshold), least_to_keep(curve)));
+    return std::min(by_share,
+                    std::max(count_over(squares, tally_.threshold), least_to_keep(curve)));
   }
 
   /// How many singular values of the basis to keep. It notes the rank and the threshold.
@@ -66,7 +67,10 @@ class Budget {
   /// Later rounding may pass what has been seen so far, so it keeps some of the tolerance back.
   double usable() const {
     const double whole = absolute_ ? tolerance_ : tolerance_ * std::sqrt(tally_.total);
-    return std::pow(std::max((1 - negligible_share / 2) * whole - 2 * stream_margin * std::sqrt(tally_.rounding), 0.0), 2);
+    return std::pow(std::max((1 - negligible_share / 2) * whole -
+                                 2 * stream_margin * std::sqrt(tally_.rounding),
+                             0.0),
+                    2);
   }
   double dropped() const { return tally_.from_blocks + tally_.from_basis; }
   double remaining() const { return usable() - dropped() - tally_.doubt; }

@@ -35,7 +35,8 @@ void reserve_block(Backend& backend, StreamFactors<Scalar>& factors) {
   const StreamingTally& tally = factors.tally;
   const Index needed = tally.basis + block_width(backend.tuning(), tally);
   if (needed <= factors.columns.ref.cols()) return;
-  constexpr Index most_for_each_mode = 4;  // To keep within this, the old buffer may have to go first.
+  constexpr Index most_for_each_mode =
+      4;  // To keep within this, the old buffer may have to go first.
   const Index capacity = backend.tuning().oversampled(needed);
   const Index most = most_for_each_mode * std::max(tally.rank, backend.tuning().first_block);
   if (tally.pending == 0 && factors.columns.ref.cols() + capacity > most)

@@ -17,7 +17,8 @@ inline InvalidArgument not_positive(const char* call) {
   return error;
 }
 
-/// The inner product x^H M y / 4^shift for the length of one call, or the plain one.
+/// The inner product x^H M y / 4^shift for the length of one call, or the plain one. It refers to
+/// `shard`.
 template <class Scalar>
 class InnerProduct : Immovable {
  public:
@@ -40,7 +41,12 @@ class InnerProduct : Immovable {
   static Metric<Scalar> survey(Backend& backend, const char* call, const Distribution& distribution,
                                const Operand<Scalar>& shard, Axis rows) {
     Metric<Scalar> metric;
-    metric.communicates = rows.sharded && !everywhere(backend, shard.cols.size == rows.size);
+    metric.communicates =
+        rows.sharded && !everywhere(backend, shard.dense || shard.cols.size == rows.size);
+    if (shard.dense && shard.cols.size != rows.size) {
+      throw InvalidArgument(
+          message(call, "M is ", rows.size, " x ", shard.cols.size, ", but must be square"));
+    }
     if (shard.dense) checked_norm(backend, call, "M", shard.dense->over(rows, shard.cols), 1);
     const Scratch::Frame frame(backend.scratch());
     const auto G = backend.scratch().take<Scalar>(rows, survey_columns);
@@ -95,7 +101,8 @@ class InnerProduct : Immovable {
     double trace = 0;
     for (const double value : values) trace += std::abs(value);
     constexpr double underflow = std::numeric_limits<Real<Scalar>>::min() / epsilon<Scalar>;
-    if (M_ && !values.empty() && values.back() < -Rounding::allowance_for(slack) * trace - underflow)
+    if (M_ && !values.empty() &&
+        values.back() < -Rounding::allowance_for(slack) * trace - underflow)
       throw not_positive(call_);
     for (double& value : values) value = std::max(value, 0.0);
     return values;

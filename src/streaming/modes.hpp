@@ -17,8 +17,8 @@ void complete_basis(Backend& backend, Index known, Ref<Scalar> X) {
   qr.times(qr.r().col_range(known, X.cols()), X.col_range(known, X.cols()));
 }
 
-/// Chooses the rank of a stream whose buffer is empty, certifies it, and writes the factors. It keeps
-/// its matrices in the caller's frame.
+/// Chooses the rank of a stream whose buffer is empty, certifies it, and writes the factors. It
+/// keeps its matrices in the caller's frame.
 template <class Scalar>
 class Modes {
   using Value = Real<Scalar>;
@@ -48,7 +48,8 @@ class Modes {
     Evidence found = evidence(known);
     found.rank = rank;
     found.loss = scale_back(known, values);
-    const bool only_rounding = !goal_.fixed_rank() && tally_.rank < call_.stream.settings.max_rank &&
+    const bool only_rounding = !goal_.fixed_rank() &&
+                               tally_.rank < call_.stream.settings.max_rank &&
                                known == tail_.size();
     const Accuracy accuracy = certify(goal_, {rows_.size, tally_.cols, epsilon<Scalar>}, found,
                                       only_rounding ? Stop::only_rounding : Stop::none);

@@ -96,14 +96,16 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
                         ((asked == Method::sampling || asked == Method::krylov) && !in_place) ||
                         (asked == Method::deflating && can_deflate);
   const bool picks_columns = problem.structure == Structure::columns;
-  const bool suits_structure = picks_columns ? asked == Method::automatic || asked == Method::sampling
-                                             : asked != Method::gram || !problem.is_hermitian();
+  const bool suits_structure = picks_columns
+                                   ? asked == Method::automatic || asked == Method::sampling
+                                   : asked != Method::gram || !problem.is_hermitian();
   if (!possible || !suits_structure) {
     throw Unsupported(message(problem.call, "options.method is ", to_string(asked),
                               ", which this call cannot use for this matrix and norm"));
   }
   if (picks_columns && (goal.spectral() || problem.options.power_iterations > 0)) {
-    throw Unsupported(message(problem.call, "it takes neither the spectral norm nor power iterations"));
+    throw Unsupported(
+        message(problem.call, "it takes neither the spectral norm nor power iterations"));
   }
   if (picks_columns) return {task, Method::sampling};
   if (in_place) return {task, Method::deflating};

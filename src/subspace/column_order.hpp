@@ -1,7 +1,7 @@
 #pragma once
 
-#include "qr/row_pivots.hpp"
 #include "dense/tiles.hpp"
+#include "qr/row_pivots.hpp"
 #include "residual/problem.hpp"
 
 namespace rangeholder::detail {
@@ -15,8 +15,8 @@ Index row_sketch_width(const Problem<Scalar>& problem, Index count) {
   return std::min(groups * kernel::sketch_nonzeros, problem.rows());
 }
 
-/// A's columns in the order of their importance, found as they are needed: by pivoted QR of a sketch
-/// of A's rows. A's columns must not be sharded. It holds a frame of the `held` stack.
+/// A's columns in the order of their importance, found as they are needed: by pivoted QR of a
+/// sketch of A's rows. A's columns must not be sharded. It holds a frame of the `held` stack.
 template <class Scalar>
 class ColumnOrder {
  public:
@@ -42,7 +42,8 @@ class ColumnOrder {
         return;
       }
       const Scratch::Frame frame(problem_.scratch());
-      const auto columns = take_uploaded<Index>(backend_, order_).row_range(first, first + Y.cols());
+      const auto columns =
+          take_uploaded<Index>(backend_, order_).row_range(first, first + Y.cols());
       return problem_.kernels().gather_rows(columns, A.stored.transposed(), Y.local().transposed());
     }
     const auto fill = [&](Index from, Ref<Scalar> W) {
@@ -82,16 +83,18 @@ class ColumnOrder {
     }
   }
 
-  /// A dense matrix's sketch takes one pass at any width, so its first is wide. The widths owe nothing
-  /// to the caller's probe, which can therefore still bound the error.
+  /// A dense matrix's sketch takes one pass at any width, so its first is wide. The widths owe
+  /// nothing to the caller's probe, which can therefore still bound the error.
   void take_sketch() {
     const Tuning& t = problem_.tuning();
     const Goal& goal = problem_.goal;
     const Index wide = std::min(t.first_sketch, problem_.cols() / t.first_pivots_divisor);
     const Index least = std::max(problem_.A.dense ? wide : 0, 2 * t.first_block);
-    room_ = goal.fixed_rank() ? goal.most_rank : std::min(std::max(2 * size(), least), goal.most_rank);
+    room_ =
+        goal.fixed_rank() ? goal.most_rank : std::min(std::max(2 * size(), least), goal.most_rank);
     frame_.clear();
-    const auto Y = backend_.held().template take<Scalar>(problem_.cols(), row_sketch_width(problem_, room_));
+    const auto Y =
+        backend_.held().template take<Scalar>(problem_.cols(), row_sketch_width(problem_, room_));
     sketch_rows(Y);
     problem_.kernels().rescale(Y, -frobenius_norm(backend_, Y).exponent, Y);
     const auto directions = backend_.held().template take<Scalar>(Y.cols(), room_);
@@ -107,8 +110,7 @@ class ColumnOrder {
     const bool is_exact = Y.cols() == problem_.rows();
     if (A.dense && is_exact && !A.dense->centered())
       return problem_.kernels().copy(A.dense->stored.transposed(), Y);
-    if (A.dense && !is_exact &&
-        problem_.options.sketch != Sketch::gaussian)
+    if (A.dense && !is_exact && problem_.options.sketch != Sketch::gaussian)
       return problem_.kernels().sparse_sketch(stream, A.dense->transposed(), Y);
     problem_.in_slices(Y.cols(), [&](Index j, Index width) {
       const auto G = problem_.take(A.rows, width);

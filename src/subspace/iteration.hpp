@@ -147,7 +147,8 @@ class Iteration final : public Finder<Scalar> {
     const std::vector<double>& values = ritz_->values();
     const Index size = next_size_ = ritz_->size();
     const double error = cut_.basis_error().value;
-    const bool exhausted = problem_.rounding.is_all_that_is_left(error, values, ritz_->last_value(), problem_.is_hermitian());
+    const bool exhausted = problem_.rounding.is_all_that_is_left(error, values, ritz_->last_value(),
+                                                                 problem_.is_hermitian());
     const double aim = cut_.aim();
     const auto found = cut_.rank_for(aim);
     rank_ = cut_.best_rank(exhausted);

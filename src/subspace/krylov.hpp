@@ -5,9 +5,9 @@
 
 namespace rangeholder::detail {
 
-/// Block Lanczos on X^H X, or on a Hermitian A, which keeps a basis of the shorter side only. It ends when the residual
-/// of each vector that is wanted is small beside its eigenvalue. A basis that has grown too deep
-/// starts again from its leading vectors.
+/// Block Lanczos on X^H X, or on a Hermitian A, which keeps a basis of the shorter side only. It
+/// ends when the residual of each vector that is wanted is small beside its eigenvalue. A basis
+/// that has grown too deep starts again from its leading vectors.
 template <class Scalar>
 class Krylov final : public ShortSide<Scalar> {
  public:
@@ -143,7 +143,8 @@ class Krylov final : public ShortSide<Scalar> {
       const bool at_rest = std::sqrt(newest[i]) <= tuning_.newest_share * share;
       const double allowed = std::min((at_rest ? share : share * share) * value, asked) * value;
       double residual = std::sqrt(residuals[i]);
-      if (problem_.is_hermitian()) residual *= 2 * value + residual;  // It is now about that for A^2.
+      if (problem_.is_hermitian())
+        residual *= 2 * value + residual;  // It is now about that for A^2.
       if (residual > allowed + rounding) ++unsettled;
     }
     return unsettled;
@@ -253,8 +254,9 @@ class Krylov final : public ShortSide<Scalar> {
   Index starts_ = tuning_.krylov_block;
   Index room_ = room_for(least_rank_);
   Index next_look_ = plan_.automatic ? 0 : 2 * starts_;
-  Lanczos<Scalar> lanczos_{problem_.backend, problem_.short_side(), room_ + starts_,
-                           Magnitude{1, (problem_.is_hermitian() ? 1 : 2) * (problem_.norm.exponent - this->shift())}};
+  Lanczos<Scalar> lanczos_{
+      problem_.backend, problem_.short_side(), room_ + starts_,
+      Magnitude{1, (problem_.is_hermitian() ? 1 : 2) * (problem_.norm.exponent - this->shift())}};
   Index steps_ = 0;
   Index first_steps_ = 0;
   Index least_steps_ = 0;

@@ -22,10 +22,12 @@ class Ritz : public Triplets<Scalar> {
 
   /// About the largest value that the basis has missed. The last values of an indefinite matrix
   /// mix both signs, and can be anywhere down to zero.
-  double last_value() const { return values_[problem_.is_hermitian() ? 3 * size() / 4 : size() - 1]; }
+  double last_value() const {
+    return values_[problem_.is_hermitian() ? 3 * size() / 4 : size() - 1];
+  }
 
-  /// By what share the squares of the values miss those of the projection. It shows if a vendor's QR
-  /// has summed long rows badly.
+  /// By what share the squares of the values miss those of the projection. It shows if a vendor's
+  /// QR has summed long rows badly.
   double defect() const { return defect_; }
 
   std::vector<double> write(Ref<Scalar> U, Ref<Scalar> V) final {
@@ -172,8 +174,8 @@ class HermitianRitz final : public Ritz<Scalar> {
   double squares_ = 0;
 };
 
-/// The triplets of a basis, in the caller's frame. On the way it calls measure(factors, squares) with
-/// all that the basis holds of A, and the squared norm of that. `spare` is as for `project`.
+/// The triplets of a basis, in the caller's frame. On the way it calls measure(factors, squares)
+/// with all that the basis holds of A, and the squared norm of that. `spare` is as for `project`.
 template <class Scalar, class Measure>
 std::unique_ptr<Ritz<Scalar>> make_ritz(const Problem<Scalar>& problem,
                                         const Reflectors<Scalar>& basis, Ref<Scalar> spare,

@@ -34,7 +34,8 @@ class Sampling final : public Finder<Scalar> {
     Growth<Scalar> growth(problem_, plan_.first_pass.sketch, cap, aim_, estimate_, basis_);
     while (stop_ == Stop::none && basis_.size() < std::min(wanted_rank(), cap)) {
       const Index wanted = std::min(wanted_rank(), cap);
-      plan_.columns ? growth.add_columns(wanted, plan_.columns) : growth.add_block(wanted, iterations_);
+      plan_.columns ? growth.add_columns(wanted, plan_.columns)
+                    : growth.add_block(wanted, iterations_);
       stop_ = growth.report();
     }
     if (basis_.size() == goal_.most_rank) stop_ = Stop::none;  // It would have stopped anyway.
@@ -54,7 +55,8 @@ class Sampling final : public Finder<Scalar> {
       basis_.truncate(0);  // Its reflectors may be what rounds badly.
       return hands_over_ = true;
     }
-    if (plan_.columns || basis_.size() < problem_.cols() || problem_.cols() >= problem_.rows()) return false;
+    if (plan_.columns || basis_.size() < problem_.cols() || problem_.cols() >= problem_.rows())
+      return false;
     basis_of_all_columns(problem_, basis_);
     probe_.reset();
     return has_all_columns_ = true;

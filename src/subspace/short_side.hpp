@@ -15,7 +15,8 @@ namespace rangeholder::detail {
 ///
 /// X^H X rounds at eps s_1^2, so it only proposes V. The other vectors are those of the QR
 /// factorisation X V = U R, the values are R's diagonal, and the squared error is |X|^2 - |X V|^2
-/// plus the squares of what else is in R. A Hermitian A needs no squaring: V has its own eigenvectors.
+/// plus the squares of what else is in R. A Hermitian A needs no squaring: V has its own
+/// eigenvectors.
 template <class Scalar>
 class ShortSide : public Finder<Scalar>, Triplets<Scalar> {
  public:

@@ -74,7 +74,8 @@ class SpectralIteration final : public Finder<Scalar> {
     const std::vector<double>& values = ritz_->values();
     cut_ = std::make_unique<SpectralCut<Scalar>>(
         problem_, values.front(), problem_.rounding.of_projection() + ritz_->defect());
-    const bool exhausted = ritz_->size() == problem_.full_rank() || cut_->is_noise(ritz_->last_value());
+    const bool exhausted =
+        ritz_->size() == problem_.full_rank() || cut_->is_noise(ritz_->last_value());
     can_grow_ = !exhausted && ritz_->size() < subspace_limit(problem_);
     last_try_ = failures_at_limit_ >= (exhausted ? 1 : tries_against_rounding - 1);
     rank_ = cut_->rank_for(values, last_try_);

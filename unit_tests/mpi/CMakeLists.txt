@@ -1,5 +1,6 @@
 add_executable(mpi_tests cost_test.cpp failure_test.cpp main.cpp promise_test.cpp
-                         sharded_adam_test.cpp sharded_qr_test.cpp traffic.cpp world.cpp)
+                         sharded_adam_test.cpp sharded_models_test.cpp
+                         sharded_qr_test.cpp traffic.cpp world.cpp)
 target_link_libraries(mpi_tests PRIVATE test_support rangeholder::mpi)
 foreach(ranks 1 2 3 4)
   add_mpi_test(Mpi.Promise.${ranks} ${ranks} 900 mpi_tests --gtest_filter=-Failures.*)

@@ -57,6 +57,47 @@ TEST_F(Failures, ANanIsNamedByItsPlaceInTheWholeMatrix) {
   }
 }
 
+TEST_F(Failures, AStreamGoesOnAfterABadSnapshot) {
+  StreamingSvd<double> stream(relative(1e-3), rows);
+  StreamingSvd<double> clean(relative(1e-3), rows);
+  for (auto* each : {&stream, &clean}) each->append(ctx, upload(columns(own, 0, 50)));
+  expect_shared<NonFiniteInput>("is NaN or infinite (on process", [&](bool fails_here) {
+    stream.append(ctx, upload(with_nan(own, fails_here)));
+  });
+  expect_shared<InvalidArgument>("but must be", [&](bool fails_here) {
+    stream.append(ctx, upload(Dense(own.rows + (fails_here ? 1 : 0), 1)));
+  });
+  expect_shared<InvalidArgument>("the number of columns is", [&](bool fails_here) {
+    stream.append(ctx, upload(Dense(own.rows, fails_here ? 2 : 1)));
+  });
+  expect_shared<InvalidArgument>("core is 0 x 0", [&](bool fails_here) {
+    auto state = stream.state(ctx);
+    if (fails_here) state.core = {};
+    stream.restore(ctx, state);
+  });
+  for (auto* each : {&stream, &clean}) each->append(ctx, upload(columns(own, 50, 120)));
+  EXPECT_EQ(download(stream.svd(ctx).u()), download(clean.svd(ctx).u()));
+}
+
+TEST_F(Failures, OneProcessCanSpoilAnInnerProductOrAHermitianMatrix) {
+  const auto spoiled = [&](bool fails_here, Index shift, double value) {
+    Dense M = split.rows_of(identity(120));
+    if (fails_here) M(0, split.first() + shift) = value;
+    return upload(M);
+  };
+  StreamingSvd<double> stream(relative(1e-3), rows);
+  expect_shared<InvalidArgument>("is -1", [&](bool c) {
+    stream.set_inner_product(
+        ctx, Kokkos::subview(upload(Dense(own.rows, 1, c ? -1 : 1)), Kokkos::ALL, 0));
+  });
+  expect_shared<InvalidArgument>("not positive",
+                                 [&](bool c) { stream.set_inner_product(ctx, spoiled(c, 0, -1)); });
+  expect_shared<InvalidArgument>("not Hermitian",
+                                 [&](bool c) { stream.set_inner_product(ctx, spoiled(c, 1, 1)); });
+  expect_shared<InvalidArgument>("not Hermitian",
+                                 [&](bool c) { eigh(ctx, rows, spoiled(c, 1, 1), rank(2)); });
+}
+
 TEST_F(Failures, ArgumentsMustAgree) {
   for (const Route route : every_route) {
     const auto call = [&](const Dense& X, Target target, const Options& options = {}) {

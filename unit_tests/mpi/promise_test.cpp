@@ -208,28 +208,6 @@ TYPED_TEST(Sharded, OneProcessThatIsShortOfMemoryStopsAll) {
   }
 }
 
-/// An operator on vectors that are sharded on both sides.
-template <class Fixture>
-struct Communicating {
-  using scalar_type = typename Fixture::Scalar;
-  using Block = Matrix<scalar_type, typename Fixture::Exec>;
-
-  Index rows() const { return range.last() - range.first(); }
-  Index cols() const { return domain.last() - domain.first(); }
-  template <class Ctx>
-  void apply(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    Kokkos::deep_copy(Y, Fixture::upload(range.rows_of(A) * stacked(download(X))));
-  }
-  template <class Ctx>
-  void apply_adjoint(Ctx& /*ctx*/, const Block& X, const Block& Y) const {
-    Kokkos::deep_copy(Y, Fixture::upload(domain.rows_of(adjoint(A)) * stacked(download(X))));
-  }
-
-  Dense A;
-  Split range;
-  Split domain;
-};
-
 TYPED_TEST(Sharded, AnOperatorMayBeShardedOnBothSides) {
   const Distribution both = by_rows_and_columns(MPI_COMM_WORLD);
   for (const auto& [m, n] : {std::pair(70, 50), std::pair(50, 70), std::pair(40, 6)}) {

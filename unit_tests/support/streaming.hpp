@@ -24,7 +24,8 @@ void feed(Fixture& fixture, StreamOf<Fixture>& stream, const Dense& A, Index wid
                               : in_blocks(Fixture::upload(A));
 }
 
-/// Returns use(M) for the rows of M = L^H L from `first` up to `last`: its diagonal, or a sparse matrix.
+/// Returns use(M) for the rows of M = L^H L from `first` up to `last`: its diagonal, or a sparse
+/// matrix.
 template <class Fixture, class Use>
 auto with_inner_product(Fixture& fixture, Weighting weighting, const Dense& L, Index first,
                         Index last, const Use& use) {
@@ -59,7 +60,8 @@ template <class Fixture>
 Outcome run_stream(Fixture& fixture, const Dense& matrix, Target target, Index width = 1,
                    const StreamingSettings& settings = {}, Weighting weighting = Weighting::none) {
   const Dense A = Fixture::rounded(matrix);
-  const Dense L = weighting == Weighting::none ? Dense() : factor_of(weighting, A.rows, Fixture::complex);
+  const Dense L =
+      weighting == Weighting::none ? Dense() : factor_of(weighting, A.rows, Fixture::complex);
   StreamOf<Fixture> stream(target, settings);
   set_weighting(fixture, stream, weighting, L);
   feed(fixture, stream, A, width);

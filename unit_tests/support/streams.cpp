@@ -25,7 +25,8 @@ Snapshots in_some_order(Generator& random, const Dense& A) {
               generate(m, n, [&](Index i, Index j) { return j < some - 1 ? 0 : A(i, j); })};
     case 4: {
       const Dense last = random.gaussian(m, 1);
-      const auto size = static_cast<double>(norm(A) / norm(last)) * std::pow(1e-3, random.uniform());
+      const auto size =
+          static_cast<double>(norm(A) / norm(last)) * std::pow(1e-3, random.uniform());
       return {"new at the end", beside(columns(A, 0, n - 1), size * last)};
     }
     default:

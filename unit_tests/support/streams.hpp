@@ -14,8 +14,8 @@ struct Snapshots {
   Dense A;
 };
 
-/// A matrix whose columns decay, grow by 10^6, repeat, start with zeros, end with a new direction, or
-/// are left as they are.
+/// A matrix whose columns decay, grow by 10^6, repeat, start with zeros, end with a new direction,
+/// or are left as they are.
 Snapshots in_some_order(Generator& random, const Dense& A);
 
 /// A pulse that crosses the rows as the columns go by.

@@ -7,7 +7,8 @@
 namespace rangeholder::test {
 
 /// U diag(values) U^H with a random U, exactly Hermitian.
-inline Dense with_eigenvalues(Generator& random, Index n, const std::function<double(Index)>& value) {
+inline Dense with_eigenvalues(Generator& random, Index n,
+                              const std::function<double(Index)>& value) {
   const Dense U = random.orthonormal(n, n);
   const Dense A = generate(n, n, [&](Index i, Index j) { return U(i, j) * value(j); }) * adjoint(U);
   return 0.5 * (A + adjoint(A));
@@ -18,7 +19,8 @@ template <class Result>
 Outcome eigh_outcome(Dense A, const Dense& U, const Result& f, Target target, double eps) {
   const Dense L = download(f.values());
   const auto sign = [&](Index j) { return L(j, 0).real() < 0 ? -1.0 : 1.0; };
-  return from_svd(std::move(A), U, generate(L.rows, 1, [&](Index j, Index) { return sign(j) * L(j, 0); }),
+  return from_svd(std::move(A), U,
+                  generate(L.rows, 1, [&](Index j, Index) { return sign(j) * L(j, 0); }),
                   generate(U.rows, U.cols, [&](Index i, Index j) { return sign(j) * U(i, j); }),
                   {{}, {}, {}, target, eps, f.status(), f.error(), f.error_kind()});
 }
@@ -45,7 +47,8 @@ Outcome id_outcome(Dense A, const Result& f, Target target, double eps) {
   Kokkos::fence();
   const std::vector<Index> J = download_indices(f.columns());
   const Dense X = download(f.coefficients());
-  EXPECT_EQ(generate(X.rows, X.rows, [&](Index i, Index j) { return X(i, J.at(j)); }), identity(X.rows));
+  EXPECT_EQ(generate(X.rows, X.rows, [&](Index i, Index j) { return X(i, J.at(j)); }),
+            identity(X.rows));
   double largest = 0;
   for (const Complex& x : X.entries) largest = std::max(largest, std::abs(x));
   EXPECT_LE(largest, 2);

@@ -3,6 +3,8 @@
 #include <rangeholder/tpetra.hpp>
 
 #include "mpi/world.hpp"
+#include "support/streams.hpp"
+#include "support/structured.hpp"
 
 namespace rangeholder::test {
 namespace {
@@ -176,6 +178,50 @@ TEST_F(Adapters, BadInputIsRefusedOnEveryProcess) {
   const Vectors overlapping(of_indices({world_rank(), world_rank() + 1}), 2);
   EXPECT_THAT([&] { tpetra::qb(ctx, overlapping, rank(1)); },
               throws<InvalidArgument>("several processes"));
+}
+
+TEST_F(Adapters, SnapshotsAreStreamedInAMassMatrix) {
+  const Dense A = travelling_pulse(90, 80, 200);
+  const MapPointer map = dealt(90);
+  const Target target = relative(1e-8);
+  const auto check = [&](const Dense& X, const Dense& L, const tpetra::Svd<Vectors>& f) {
+    EXPECT_TRUE(f.u->getMap()->isSameAs(*map));
+    EXPECT_TRUE(
+        good(in_norm_of(L, from_svd(X, whole(*f.u), download(f.s), whole(*f.v),
+                                    {{}, {}, {}, target, eps, f.status, f.error, f.error_kind}))));
+  };
+  const Dense L = factor_of(Weighting::mass, 90, false);
+  const Dense mass = adjoint(L) * L;
+  const auto M = Teuchos::rcp(new Sparse(map, 3));
+  for (Global i = 0; i < 90; ++i) {
+    for (Global j = 0; map->isNodeGlobalElement(i) && j < 90; ++j) {
+      const double value = mass(i, j).real();
+      if (value != 0) M->insertGlobalValues(i, 1, &value, &j);
+    }
+  }
+  M->fillComplete();
+  const Vectors snapshots = on(map, A);
+  check(A, L, tpetra::pod(ctx, snapshots, *M, target));
+  check(A, L, tpetra::pod(ctx, snapshots, OnlyProducts(*M, false), target));
+  const Dense D = factor_of(Weighting::weights, 90, false);
+  check(A, D, tpetra::pod(ctx, snapshots, on(map, D * D * Dense(90, 1, 1)), target));
+
+  tpetra::StreamingSvd<Vectors> stream(map, target, {true, true});
+  stream.set_inner_product(ctx, M);
+  for (std::size_t j = 0; j < 80; ++j) {
+    stream.append(ctx, *snapshots.getVector(j));
+    if (j == 40) stream.restore(ctx, stream.state(ctx));
+  }
+  EXPECT_THAT([&] { stream.append(ctx, on(dealt(91), Dense(91, 1))); },
+              throws<InvalidArgument>("the map of the snapshots differs"));
+  const auto f = stream.svd(ctx);
+  check(A - whole(*stream.mean(ctx)) * Dense(1, 80, 1), L, f);
+}
+
+TEST_F(Adapters, DeimGivesGlobalIndices) {
+  const Dense U = random.orthonormal(70, 9);
+  const std::vector<Global> points = tpetra::deim(ctx, on(dealt(70), U));
+  EXPECT_EQ(std::vector<Index>(points.begin(), points.end()), pivots_of_rows(U));
 }
 
 }  // namespace

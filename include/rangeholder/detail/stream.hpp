@@ -1,11 +1,12 @@
 #pragma once
 
-// The compiled part of streaming_svd.hpp, which documents the operations. Matrices of m rows come as
-// this process's rows of them.
+// The compiled part of streaming_svd.hpp, which documents the operations. Matrices of m rows come
+// as this process's rows of them.
 
 #include <optional>
 #include <rangeholder/streaming_settings.hpp>
 #include <rangeholder/svd.hpp>
+#include <utility>
 #include <vector>
 
 namespace rangeholder::detail {
@@ -62,6 +63,8 @@ struct Stream {
   StreamFactors<Scalar> factors{};
   /// The rows and the columns of each matrix in the history.
   std::vector<Index> steps{};
+
+  Stream take() noexcept { return std::exchange(*this, Stream{target, settings, distribution}); }
 
   void check_request(const char* call) const;
   void set_weights(Backend& backend, const char* call, ConstRef<Real<Scalar>> real,

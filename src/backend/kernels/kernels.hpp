@@ -81,9 +81,9 @@ class Kernels : public Interface {
   /// W = L - L^H + i Im diag(X), where L is X's strict lower triangle; or that map's adjoint.
   virtual void skew(ConstRef<Scalar> X, bool adjoint, Ref<Scalar> W) = 0;
 
-  /// Replaces the column x by its Helmert difference sqrt(count / (count + 1)) (x - mean), and takes
-  /// it into the mean of the `count` earlier ones. That mean is the sum of two columns: its rounded
-  /// value, and what the rounding lost.
+  /// Replaces the column x by its Helmert difference sqrt(count / (count + 1)) (x - mean), and
+  /// takes it into the mean of the `count` earlier ones. That mean is the sum of two columns: its
+  /// rounded value, and what the rounding lost.
   virtual void helmert_difference(Index count, Ref<Scalar> mean, Ref<Scalar> x) = 0;
 
   /// V = H V, where the Helmert differences of a matrix A are the columns of A H.

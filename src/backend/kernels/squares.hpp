@@ -91,8 +91,8 @@ void partial_squares_by_tile(const Exec& exec, DenseRef<Scalar> X, double scale,
            });
 }
 
-/// A row of so many contiguous entries is worth reading as the columns of a matrix, in pieces of this
-/// length.
+/// A row of so many contiguous entries is worth reading as the columns of a matrix, in pieces of
+/// this length.
 constexpr Index entries_in_a_run = 4096;
 
 /// As above for a CPU and unit column stride, where each part is such a piece.
