@@ -98,7 +98,7 @@ if(RANGEHOLDER_HAS_KERNELS)
   add_portable_test(Qr "Providers/*:Qr*:Derivatives/*")
   add_portable_test(RangeFinders "Qb*_float32.*:Qb*_complex128.*")
   add_portable_test(Svd "SvdCases/*_float32.*:Operators/*_complex128.*")
-  add_portable_test(Models "*Property/*_float32.*Form*:StreamProperty/*_complex128.*:-Qb*")
+  add_portable_test(Models "EighProperty/*_float32.*:IdProperty/*_float32.*:StreamProperty/*_complex128.*Inner*")
   set_tests_properties(Portable.Qr Portable.RangeFinders Portable.Svd Portable.Models PROPERTIES LABELS slow)
 
   add_test_program(kokkos_kernels_tests SOURCES crs_matrix_test.cpp SUITES Crs)

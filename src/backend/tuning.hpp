@@ -144,15 +144,14 @@ struct Tuning {
   Index widening_divisor = 8;      // A subspace too narrow for that goal gets k / this to spare.
 
   // Streams. Here r is the rank that the target needs so far, or `first_block` if that is more.
-  double stream_share = 0.15;  // New blocks may lose this share of the squared tolerance at no
-                               // cost in rank, and so may the basis.
-  double stream_least = 1.5;   // To lose more, the basis must keep this times r,
-  double stream_most = 3;      // and up to this times r for the values whose squares
-  double stream_gap = 2;       // are within this factor of the last that is needed.
-  double stream_absolute =
-      2;                     // Both widths are this many times as large for an absolute tolerance.
-  Index stream_divisor = 6;  // The basis is compressed once it has grown by 1 / this.
-  Index sampled_rows = 32;   // So many rows for each column of the basis give good coefficients,
+  double stream_share = 0.15;   // New blocks may lose this share of the squared tolerance at no
+                                // cost in rank, and so may the basis.
+  double stream_least = 1.5;    // To lose more, the basis must keep this times r,
+  double stream_most = 4;       // and up to this times r for the values whose squares
+  double stream_gap = 2;        // are within this factor of the last that is needed.
+  double stream_absolute = 2;   // An absolute tolerance multiplies both widths by this.
+  Index stream_divisor = 6;     // The basis is compressed once it has grown by 1 / this.
+  Index sampled_rows = 32;      // So many rows for each column of the basis give good coefficients,
   double sampled_excess = 1.5;  // unless the whole residual is this many times what they show.
 
   // Pivoting.

@@ -49,6 +49,8 @@ class Budget {
     const Index kept =
         std::max({by_gap, width(tuning_.stream_least), tally_.rank, least_to_keep(curve)});
     tally_.threshold = kept < by_share ? std::min(tuning_.stream_gap * squares[kept], last) : 0;
+    // Where the spectrum is flat, new directions are as good as the last that are kept.
+    if (by_gap > width(tuning_.stream_least)) tally_.threshold /= tuning_.stream_gap;
     return std::min(kept, by_share);
   }
 
