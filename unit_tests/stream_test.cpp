@@ -256,7 +256,7 @@ TYPED_TEST(StreamCases, ABadInnerProductIsRefused) {
 TYPED_TEST(StreamCases, ANegativeDirectionThatOnlySnapshotsShowChangesNothing) {
   auto& fixture = RANGEHOLDER_FIXTURE;
   const Dense M = generate(300, 300, [](Index i, Index j) {
-    return i != j ? 0 : (i == 0 ? -1e-5 : std::pow(static_cast<double>(i) / 300, 2));
+    return i == j ? std::pow(static_cast<double>(i) / 300, 2) - 1e-5 : 0;
   });
   Dense A = this->rounded(this->random.decay(300, 120));
   for (Index j = 0; j < A.cols; ++j) A(0, j) = 0;

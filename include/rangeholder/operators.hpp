@@ -1,9 +1,9 @@
 #pragma once
 
-// `qb` and `svd` take an operator wherever they take a View: any type with `scalar_type`, `rows()`,
-// `cols()`, and const members `apply(ctx, X, Y)` and `apply_adjoint(ctx, X, Y)` that overwrite Y. X
-// and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is optional. If it is
-// provided, it must be as accurate as a plain loop over the entries.
+// The low-rank calls take an operator where they take a View: any type with `scalar_type`,
+// `rows()`, `cols()`, and const members `apply(ctx, X, Y)` and `apply_adjoint(ctx, X, Y)` that
+// overwrite Y. X and Y are compact Matrix Views, ordered on ctx.exec(). `frobenius_norm()` is
+// optional. If it is provided, it must be as accurate as a plain loop over the entries.
 
 #include <rangeholder/detail/centering.hpp>
 #include <rangeholder/detail/collective.hpp>

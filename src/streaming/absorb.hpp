@@ -125,8 +125,8 @@ class Absorption {
     if (!call_.inner.is_plain() || settled_ == 0 || tally_.threshold > 0) return std::nullopt;
     constexpr Index least_stride = 4;  // With more rows than that, a sample saves too little.
     const Index stride = sample_stride(all_.rows(), backend_.tuning().sampled_rows * settled_);
-    if (stride < least_stride || (tally_.sampling_pause > 0 && --tally_.sampling_pause > 0))
-      return std::nullopt;
+    if (tally_.sampling_pause > 0) --tally_.sampling_pause;
+    if (stride < least_stride || tally_.sampling_pause > 0) return std::nullopt;
     const Scratch::Frame frame(backend_.scratch());
     const auto rows = take_row_sample<Scalar>(backend_, all_, stride);
     const auto wide = take_least_squares(rows).first;

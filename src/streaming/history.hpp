@@ -62,7 +62,8 @@ inline bool is_whole_history(const std::vector<Index>& steps, const StreamingTal
     if (rows < width || rows > max_extent || steps[s + 1] < 0 || steps[s + 1] > rows) return false;
     snapshots += rows - width;
     width = steps[s + 1];
-    if ((entries += rows * width) > tally.history) return false;
+    entries += rows * width;
+    if (entries > tally.history) return false;
   }
   return steps.size() % 2 == 0 && entries == tally.history && width == tally.basis &&
          snapshots == tally.cols - tally.pending;

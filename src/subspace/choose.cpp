@@ -77,6 +77,21 @@ Plan<Scalar> plan_for_thin_qb(const Problem<Scalar>& problem) {
   return {Task::qb, Method::gram, false, true, true, false, 0, Method::direct};
 }
 
+template <class Scalar>
+Plan<Scalar> plan_for_columns(const Problem<Scalar>& problem) {
+  if (problem.goal.spectral() || problem.options.power_iterations > 0) {
+    throw Unsupported(
+        message(problem.call, "it takes neither the spectral norm nor power iterations"));
+  }
+  return {Task::qb, Method::sampling};
+}
+
+bool suits_structure(Structure structure, Method method) {
+  if (structure == Structure::columns)
+    return method == Method::automatic || method == Method::sampling;
+  return structure != Structure::hermitian || method != Method::gram;
+}
+
 }  // namespace
 
 template <class Scalar>
@@ -95,19 +110,11 @@ Plan<Scalar> Methods<Scalar>::choose(const Problem<Scalar>& problem, Task task) 
                         (asked == Method::direct && has_short_side && can_be_direct) ||
                         ((asked == Method::sampling || asked == Method::krylov) && !in_place) ||
                         (asked == Method::deflating && can_deflate);
-  const bool picks_columns = problem.structure == Structure::columns;
-  const bool suits_structure = picks_columns
-                                   ? asked == Method::automatic || asked == Method::sampling
-                                   : asked != Method::gram || !problem.is_hermitian();
-  if (!possible || !suits_structure) {
+  if (!possible || !suits_structure(problem.structure, asked)) {
     throw Unsupported(message(problem.call, "options.method is ", to_string(asked),
                               ", which this call cannot use for this matrix and norm"));
   }
-  if (picks_columns && (goal.spectral() || problem.options.power_iterations > 0)) {
-    throw Unsupported(
-        message(problem.call, "it takes neither the spectral norm nor power iterations"));
-  }
-  if (picks_columns) return {task, Method::sampling};
+  if (problem.structure == Structure::columns) return plan_for_columns(problem);
   if (in_place) return {task, Method::deflating};
   if (asked != Method::automatic) return {task, asked, asked == Method::deflating};
 
