@@ -91,7 +91,7 @@ TYPED_TEST(MemoryLimit, EighAndInterpolativeKeepToItToo) {
     Generator draw(this->complex, 177 + trial);
     const Index n = draw.integer(300, 600);
     const Dense G = draw.gaussian(n, n);
-    const double rate = 2 * draw.uniform();
+    const double rate = draw.uniform();
     const Dense A = this->rounded(generate(n, n, [&](Index i, Index j) {
       return (G(i, j) + std::conj(G(j, i))) * std::pow((1 + i) * (1 + j), -rate);
     }));
