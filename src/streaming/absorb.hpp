@@ -203,9 +203,9 @@ class Absorption {
   bool has_grown() const {
     const Index k = tally_.basis;
     const Tuning& t = backend_.tuning();
-    const Index growth = std::max(tally_.compressed, t.first_block) / t.stream_divisor;
+    const Index growth = std::max(tally_.compressed, least_stream_rank) / t.stream_divisor;
     return k > 0 && (tally_.drift > static_cast<double>(k) ||
-                     k > std::max(tally_.compressed + growth, t.first_block));
+                     k > std::max(tally_.compressed + growth, least_stream_rank));
   }
 
   /// B^H = V R.

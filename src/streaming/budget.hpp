@@ -9,6 +9,10 @@
 
 namespace rangeholder::detail {
 
+/// A stream of a lower rank takes as much memory as one of this rank, since narrower blocks are
+/// slow.
+constexpr Index least_stream_rank = 32;
+
 /// Decides what a stream may drop. All its numbers are squares, at the stream's scale.
 ///
 /// What is dropped is lost for good, so a stream spends only a small share of its tolerance, and
@@ -42,7 +46,7 @@ class Budget {
     tally_.rank = std::min({keep_within(curve, usable() - dropped()), by_share, max_rank_});
     const double last = squares[std::max<Index>(tally_.rank, 1) - 1] / tuning_.stream_gap;
     const auto width = [&](double factor) {
-      const auto rank = static_cast<double>(std::max(tally_.rank, tuning_.first_block));
+      const auto rank = static_cast<double>(std::max(tally_.rank, least_stream_rank));
       return static_cast<Index>(rank * factor * (absolute_ ? tuning_.stream_absolute : 1));
     };
     const Index by_gap = std::min(count_over(squares, last), width(tuning_.stream_most));
@@ -83,7 +87,7 @@ class Budget {
   /// tolerance that has stopped growing is then never used up.
   double ramp(double e_folds) const {
     const double so_far =
-        std::log1p(static_cast<double>(tally_.cols) / static_cast<double>(tuning_.first_block));
+        std::log1p(static_cast<double>(tally_.cols) / static_cast<double>(least_stream_rank));
     return so_far / (so_far + e_folds);
   }
 

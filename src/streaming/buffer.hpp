@@ -10,7 +10,7 @@ namespace rangeholder::detail {
 
 /// How many snapshots make a block. It depends on the tally alone, as the bits of the result do.
 inline Index block_width(const Tuning& t, const StreamingTally& tally) {
-  return std::max({std::min(tally.rank, t.widest_block), t.first_block, tally.pending});
+  return std::max({std::min(tally.rank, t.widest_block), least_stream_rank, tally.pending});
 }
 
 /// Moves the columns in use to storage that has room for `capacity` of them.
@@ -38,7 +38,7 @@ void reserve_block(Backend& backend, StreamFactors<Scalar>& factors) {
   constexpr Index most_for_each_mode =
       4;  // To keep within this, the old buffer may have to go first.
   const Index capacity = backend.tuning().oversampled(needed);
-  const Index most = most_for_each_mode * std::max(tally.rank, backend.tuning().first_block);
+  const Index most = most_for_each_mode * std::max(tally.rank, least_stream_rank);
   if (tally.pending == 0 && factors.columns.ref.cols() + capacity > most)
     move_columns(backend, factors, tally.basis);
   move_columns(backend, factors, capacity);

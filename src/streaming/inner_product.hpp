@@ -8,6 +8,7 @@
 #include "operators/hermitian.hpp"
 #include "operators/survey.hpp"
 #include "qr/lanczos.hpp"
+#include "streaming/budget.hpp"
 
 namespace rangeholder::detail {
 
@@ -77,7 +78,7 @@ class InnerProduct : Immovable {
   /// X^H M Y, in the same way.
   Ref<Wide<Scalar>> take_products(ConstRef<Scalar> X, ConstRef<Scalar> Y) const {
     const auto G = backend_.scratch().take<Scalar>(X.cols(), Y.cols());
-    const Index width = is_plain() ? Y.cols() : backend_.tuning().first_block;
+    const Index width = is_plain() ? Y.cols() : least_stream_rank;
     for (Index j = 0; j < Y.cols(); j += width) {
       const Scratch::Frame frame(backend_.scratch());
       const Index end = std::min(j + width, Y.cols());
@@ -97,13 +98,20 @@ class InnerProduct : Immovable {
 
   /// G = V diag(values) V^H for a Gram matrix, which it overwrites. No value is negative.
   std::vector<double> eigh(Ref<Wide<Scalar>> G, Ref<Wide<Scalar>> V, double slack) const {
-    std::vector<double> values = small_eigh(backend_, G, V);
-    double trace = 0;
-    for (const double value : values) trace += std::abs(value);
-    constexpr double underflow = std::numeric_limits<Real<Scalar>>::min() / epsilon<Scalar>;
-    if (M_ && !values.empty() &&
-        values.back() < -Rounding::allowance_for(slack) * trace - underflow)
-      throw not_positive(call_);
+    auto& provider = backend_.provider<Wide<Scalar>>();
+    const Scratch::Frame frame(backend_.scratch());
+    std::vector<double> values;
+    if (provider.has_indefinite_eigh() || G.empty()) {
+      values = small_eigh(backend_, G, V);
+      check_signs(values, slack);
+    } else {
+      // Such a provider needs a shift to find signs, which would cost the modes their
+      // orthogonality.
+      if (M_) check_signs(small_eigh(backend_, take_copy(backend_, G), V), slack);
+      const auto L = backend_.scratch().take<double>(G.rows(), 1);
+      provider.eigh(G, V, L, take_like(backend_, G));
+      values = download_reals(backend_, L);
+    }
     for (double& value : values) value = std::max(value, 0.0);
     return values;
   }
@@ -132,6 +140,15 @@ class InnerProduct : Immovable {
   }
 
  private:
+  void check_signs(const std::vector<double>& values, double slack) const {
+    if (!M_ || values.empty()) return;
+    constexpr double underflow = std::numeric_limits<Real<Scalar>>::min() / epsilon<Scalar>;
+    double trace = 0;
+    for (const double value : values) trace += std::abs(value);
+    if (values.back() < -Rounding::allowance_for(slack) * trace - underflow)
+      throw not_positive(call_);
+  }
+
   void apply(ConstRef<Scalar> X, Ref<Scalar> Y) const {
     if (M_) return apply_square(backend_, *M_, X, Y);
     backend_.kernels<Scalar>().copy(X, Y);
