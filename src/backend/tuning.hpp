@@ -143,7 +143,7 @@ struct Tuning {
   double fast_decay = 8;           // Values this far under a spectral goal need no iteration.
   Index widening_divisor = 8;      // A subspace too narrow for that goal gets k / this to spare.
 
-  // Streams. Here r is the rank that the target needs so far, or `first_block` if that is more.
+  // Streams. Here r is the rank that the target needs so far, or 32 if that is more.
   double stream_share = 0.15;   // New blocks may lose this share of the squared tolerance at no
                                 // cost in rank, and so may the basis.
   double stream_least = 1.5;    // To lose more, the basis must keep this times r,
