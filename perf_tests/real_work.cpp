@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "cli/matrix_file.hpp"
+#include "cli/operands.hpp"
+#include "cli/read/matrix_file.hpp"
 #include "dense/panel_qr.hpp"
 #include "dense/small_svd.hpp"
 #include "example/fashion_mnist.hpp"
@@ -95,11 +96,10 @@ RowMajor<T> fashion_table() {
 
 template <class T>
 RowMajor<T> from_file(const std::filesystem::path& path) {
-  const auto file = cli::open_matrix(path);
-  const RowMajor<T> X("X", file->header().rows, file->header().cols);
-  file->for_each_entry([&](const cli::Entry& entry) {
-    X(entry.row, entry.col) += detail::from_parts<T>(entry.real, entry.imag);
-  });
+  const cli::StoredMatrix stored =
+      cli::made_dense(cli::open_matrix(path)->read({cli::element_type<T>}), {});
+  const RowMajor<T> X("X", stored.header.rows, stored.header.cols);
+  Kokkos::deep_copy(X, cli::host_view<T>(stored));
   return X;
 }
 

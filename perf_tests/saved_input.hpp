@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "cli/npy.hpp"
+#include "cli/read/npy.hpp"
 #include "harness.hpp"
 
 namespace rangeholder::bench {
@@ -15,7 +15,7 @@ void save_for_peer(const View& A) {
   if (path == nullptr) return;
   const auto on_host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), A);
   std::ofstream file(path, std::ios::binary);
-  file << cli::npy_header(cli::ElementType::float64,
+  file << cli::npy_header(cli::npy_descr(cli::ElementType::float64),
                           {static_cast<Index>(A.extent(0)), static_cast<Index>(A.extent(1))});
   file.write(reinterpret_cast<const char*>(on_host.data()),
              static_cast<std::streamsize>(A.size() * sizeof(double)));

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <fstream>
 #include <memory>
 #include <string>
@@ -22,6 +24,18 @@ inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std:
   if (std::align(huge_page, huge_page, data, bytes) != nullptr) {
     madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
   }
+#endif
+}
+
+/// The same for a block from malloc. The advice covers its first and last pages too: advice on a
+/// part would split the block's mapping, and realloc would then have to copy it.
+inline void prefer_huge_pages_for_block([[maybe_unused]] void* block) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t least_bytes = std::size_t{4} << 20;  // It is sure to span a huge page.
+  const std::size_t bytes = malloc_usable_size(block);
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(block) % sysconf(_SC_PAGESIZE);
+  if (bytes >= least_bytes)
+    madvise(static_cast<char*>(block) - before, before + bytes, MADV_HUGEPAGE);
 #endif
 }
 

@@ -109,7 +109,9 @@ if(RANGEHOLDER_BUILD_COMMAND)
   add_test_program(command_tests
     SOURCES command_integers_test.cpp command_output_test.cpp command_test.cpp
             matrix_market_test.cpp npy_test.cpp public_data_test.cpp support/files.cpp
-    SUITES Command MatrixMarket Npy PublicData)
+            archive_test.cpp command_pca_test.cpp support/packing.cpp table_test.cpp
+    SUITES Archives Command MatrixMarket Npy Pca PublicData Safetensors SparseNpz Tables)
+  set_target_properties(command_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   set_tests_properties(PublicData PROPERTIES LABELS slow)
   target_link_libraries(command_tests PRIVATE rangeholder_files)
   target_compile_definitions(command_tests PRIVATE
@@ -153,6 +155,7 @@ if(RANGEHOLDER_BUILD_COMMAND)
   # `./dev fuzz` builds it. This is so that the linter knows how.
   add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL fuzz/readers.cpp)
   target_link_libraries(fuzz_readers PRIVATE rangeholder_files)
+  target_include_directories(fuzz_readers PRIVATE .)
 endif()
 
 add_subdirectory(platform)

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <set>
 
-#include "cli/matrix_file.hpp"
+#include "cli/messages.hpp"
 #include "cli/output_folder.hpp"
 #include "support/command_fixture.hpp"
 #include "tpl/system.hpp"
@@ -34,7 +34,11 @@ TEST_F(Command, AFolderHoldsTheFilesOfOneRun) {
       {{"qb"}, {"Q.npy", "B.npy"}},
       {{"qr"}, {"Q.npy", "R.npy"}},
       {{"svd", "--type", "complex64"}, {"U.npy", "S.npy", "V.npy"}},
-      {{"svd", "--center"}, {"U.npy", "S.npy", "V.npy", "mean.npy"}}};
+      {{"svd", "--center"}, {"U.npy", "S.npy", "V.npy", "mean.npy"}},
+      {{"interpolative"}, {"columns.npy", "coefficients.npy"}},
+      {{"pca"}, {"components.npy", "mean.npy", "explained_variance_ratio.npy", "scores.npy"}},
+      {{"pca", "--scale"},
+       {"components.npy", "mean.npy", "explained_variance_ratio.npy", "scores.npy", "scale.npy"}}};
   for (const auto& first : runs) {
     for (const auto& [arguments, names] : runs) {
       ASSERT_EQ(into_out(first.first).status, 0);

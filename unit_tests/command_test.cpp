@@ -33,8 +33,8 @@ TEST_F(Command, PrintsJsonOrASummaryAndWritesNoFileByDefault) {
   EXPECT_THAT(
       command({"qb", "a.npy", "--rank", "3", "--json"}).out,
       testing::MatchesRegex(
-          R"(\{"rows": 130, "cols": 100, "type": "float64", "seconds": [0-9.e-]+, "rank": 3, )"
-          R"("status": "converged", "error": 0\.[0-9]+, "error_kind": "measured"\})"
+          R"(\{"rows":130,"cols":100,"type":"float64","seconds":[0-9.e-]+,"rank":3,)"
+          R"("status":"converged","error":0\.[0-9]+,"error_kind":"measured","method":"[a-z]+"\})"
           "\n"));
   EXPECT_THAT(command({"qb", "a.npy", "--rank", "3"}).out,
               testing::AllOf(HasSubstr("130 x 100, float64"), HasSubstr("rank     3\n")));
@@ -98,11 +98,11 @@ TEST_F(Command, WrongUsageIsStatusTwo) {
     EXPECT_EQ(run.status, 2) << testing::PrintToString(arguments);
     EXPECT_NE(run.err, "");
   }
-  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("'sdv' is not one of qb"));
+  EXPECT_THAT(command({"sdv", "a.npy"}).err, HasSubstr("'sdv' is not one of pca"));
   EXPECT_THAT(command({"qb", "a.npy", "--tolerance", "1"}).err,
               HasSubstr("qb does not take '--tolerance'"));
   expect_refused(path("missing.npy"), "No such file");
-  expect_refused(path("."), "not a regular file");
+  expect_refused(path("."), "Is a directory");
 }
 
 #ifndef __SANITIZE_ADDRESS__  // It reserves terabytes.
@@ -114,9 +114,10 @@ TEST_F(Command, AFileTooLargeForTheMemoryLimitIsRefused) {
   };
   const std::string header =
       npy("{'descr': '|u1', 'fortran_order': False, 'shape': (20000, 20000), }", "");
-  for (const std::string& name : {hollow("dense.npy", header, 400000000),
-                                  hollow("wide.mtx", banner + "2000000 2000000 0\n", 0),
-                                  hollow("full.mtx", banner + "9000 9000 81000000\n", 500000000)}) {
+  for (const std::string& name :
+       {hollow("dense.npy", header, 400000000),
+        hollow("wide.mtx", banner + "2000000 2000000 0\n", 0),
+        hollow("full.mtx", banner + "10000 10000 100000000\n", 500000000)}) {
     const test::Run run = command({"qb", name, "--tol", "0.1"}, "ulimit -d 4000000; ");
     EXPECT_EQ(run.status, 2);
     EXPECT_THAT(run.err, HasSubstr("is too large"));
@@ -227,10 +228,9 @@ TEST_F(Command, QrAppendsEachFileInTheWidestType) {
   const test::Run run =
       command({"qr", "a.npy", "z.npy", "--gauge", "positive", "--out", "out", "--json"});
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.out,
-              testing::MatchesRegex(
-                  R"(\{"rows": 130, "cols": 150, "type": "complex128", "seconds": [0-9.e-]+\})"
-                  "\n"));
+  EXPECT_THAT(run.out, testing::MatchesRegex(
+                           R"(\{"rows":130,"cols":150,"type":"complex128","seconds":[0-9.e-]+\})"
+                           "\n"));
   EXPECT_TRUE(is_qr(read_matrix(path("out/Q.npy")), read_matrix(path("out/R.npy")), beside(A, Z),
                     Gauge::positive_diagonal, detail::epsilon<double>));
 

@@ -2,7 +2,6 @@
 #include <charconv>
 #include <cstdio>
 
-#include "cli/matrix_file.hpp"
 #include "support/files.hpp"
 
 namespace rangeholder::test {
@@ -42,6 +41,8 @@ TEST_F(MatrixMarket, CommonFormattingVariantsGiveTheSameMatrix) {
         mtx("array real general\r\n% a note\r\n1 2\r\n1.5\r\n-20\r\n"),
         "\xef\xbb\xbf" + mtx("array real general\n\n 1\t2 \n\n+15E-1\n% a note\n-2.D+01\n\n"),
         std::string("%%MATRIXMARKET Matrix COORDINATE Real GENERAL\n1 2 2\n1 2 -20\n1 1 1.5\n"),
+        std::string("%MatrixMarket matrix array real general\n1 2\n1.5\n-20\n"),
+        mtx("coordinate real general\n1 2e+00 3\n1 1 1.5\n1.0 0.2e+01 -20\n1 1 1e-400\n"),
         mtx("coordinate real general\n1 2 3\n1 1 1\n1 2 -20\n1 1 .5\n")}) {
     EXPECT_EQ(read_bytes(text), from_rows({{1.5, -20}})) << text;
   }
@@ -55,8 +56,8 @@ TEST_F(MatrixMarket, WideIntegersKeepTheDigitsThatFloat64Drops) {
   EXPECT_THAT(remainders("array integer general\n5 1\n7\n+09007199254740993\n"
                          "-9223372036854775805\n99999999999999999999\n1e30\n"),
               testing::ElementsAre(0, 1, 3, -1, 0));
-  EXPECT_THAT(remainders("coordinate integer skew-symmetric\n2 2 1\n2 1 9007199254740993\n"),
-              testing::ElementsAre(1, -1));
+  EXPECT_THAT(remainders("array integer skew-symmetric\n2 2\n9007199254740993\n"),
+              testing::ElementsAre(0, 1, -1, 0));
 }
 
 /// A column of numbers, with no newline after the last.
@@ -126,6 +127,30 @@ TEST_F(MatrixMarket, ShortestFormNumbersAreNotMistakenForTruncatedOnes) {
   }
 }
 
+TEST_F(MatrixMarket, ALongFileIsReadInOrderAndItsFaultsAreFoundAtTheirLines) {
+  constexpr Index n = 500;
+  Generator generator(false, 2);
+  Dense expected(n, n);
+  std::string entries;
+  constexpr Index count = 150000;
+  for (Index k = 0; k < count; ++k) {
+    const Index i = generator.integer(1, n - 1);
+    const Index j = generator.integer(0, i - 1);
+    expected(i, j) = expected(j, i) += static_cast<double>(k);
+    entries += cli::joined(i + 1, " ", j + 1, " ", k, "\n");
+  }
+  const auto file = [&](Index declared, const std::string& last) {
+    return write("long.mtx", mtx(cli::joined("coordinate real symmetric\n500 500 ", declared, "\n",
+                                             entries, last)));
+  };
+  EXPECT_EQ(read_matrix(file(count, ""), on_threads(3)), expected);
+  const std::string padding(1 << 20, '\n');  // The fault is then alone in its chunk.
+  const std::string line = cli::joined("line ", count + 3 + padding.size(), ": ");
+  expect_refused(file(count, padding + "2 1 1\n"), line + "more than the 150000 entries");
+  expect_refused(file(count + 1, padding + "1 2 1\n"), line + "entries lie on both sides");
+  expect_refused(file(count + 1, padding + "2 1 x\n"), line + "'x' is not a number");
+}
+
 TEST_F(MatrixMarket, ABrokenFileIsRefusedAtItsLine) {
   const std::string general = mtx("coordinate real general\n");
   const std::vector<std::pair<std::string, std::string>> files = {
@@ -156,8 +181,9 @@ TEST_F(MatrixMarket, ABrokenFileIsRefusedAtItsLine) {
        "line 4: entries lie on both sides"},
       {mtx("coordinate real skew-symmetric\n2 2 1\n1 1 1\n"), "must be zero"},
       {mtx("coordinate complex hermitian\n2 2 1\n1 1 1 1\n"), "must be real"},
-      {"1,2\n3,4\n", "neither .npy nor Matrix Market"},
-      {"\x1f\x8b\x08", "unpack it first"},
+      {"% no banner\n2 2 1\n1 1 1\n", "line 1: "},
+      {mtx("array complex hermitian\n1 1\n1 1\n"), "must be real"},
+      {general + "2 2 1\n1.5 1 1\n", "line 3: the row is '1.5'"},
       {"\xff\xfe%", "UTF-16"},
       {"", "is empty"}};
   for (const auto& [text, cause] : files) expect_refused(write("bad.mtx", text), cause);

@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include "cli/matrix_file.hpp"
-#include "cli/npy.hpp"
+#include "cli/read/npy.hpp"
 #include "support/files.hpp"
 
 namespace rangeholder::test {
@@ -85,7 +84,7 @@ TEST_F(Npy, AFileKeepsItsFloatingType) {
 
 TEST_F(Npy, TheHeaderWrittenIsNumpys) {
   const std::string text = "{'descr': '<c8', 'fortran_order': True, 'shape': (3, 12, ), }";
-  EXPECT_EQ(cli::npy_header(cli::ElementType::complex64, {3, 12}),
+  EXPECT_EQ(cli::npy_header(cli::npy_descr(cli::ElementType::complex64), {3, 12}),
             npy(text + std::string(117 - text.size(), ' '), ""));
 }
 

@@ -11,8 +11,9 @@ template <class Scalar, class Exec = Kokkos::DefaultExecutionSpace>
 class Sparse : public detail::OperatorBase<Sparse<Scalar, Exec>, Scalar> {
  public:
   /// For the library's own use; call `sparse`.
-  Sparse(Context<Exec>& ctx, const detail::CompressedRows<Scalar>& A)
-      : Sparse::OperatorBase(A.rows, A.cols), pair_(ctx.backend(), A) {}
+  Sparse(Context<Exec>& ctx, const detail::CompressedRows<Scalar>& A,
+         std::shared_ptr<void> owner = nullptr)
+      : Sparse::OperatorBase(A.rows, A.cols), pair_(ctx.backend(), A, std::move(owner)) {}
 
   double frobenius_norm() const { return pair_.norm(); }
 

@@ -3,29 +3,24 @@
 // Distinguishes the files that earlier runs left in a folder from the user's own.
 
 #include <filesystem>
-#include <fstream>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "cli/matrix_file.hpp"
-#include "cli/npy.hpp"
+#include "cli/read/npy.hpp"
 
 namespace rangeholder::cli {
 
 /// Whether a file is a complete array with exactly the header of `npy_header`, and not a link.
 inline bool looks_like_our_output(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(std::filesystem::symlink_status(path))) return false;
-  const auto starts_with = [&](const std::string& expected) {
-    std::string start(expected.size(), '\0');
-    std::ifstream(path, std::ios::binary)
-        .read(start.data(), static_cast<std::streamsize>(start.size()));
-    return start == expected;
-  };
   try {
-    const MatrixHeader header = open_matrix(path)->header();
-    return starts_with(npy_header(header.type, {header.rows, header.cols})) ||
-           starts_with(npy_header(header.type, {header.rows}));
+    const SharedBytes bytes = open_bytes(std::filesystem::absolute(path));
+    const BinaryArray array = read_npy_array(*bytes);
+    const std::string expected = npy_header(
+        array.dtype.integers ? npy_descr_of_indices() : npy_descr(array.dtype.type), array.shape);
+    bytes->seek(0);
+    return bytes->peek(static_cast<Index>(expected.size())) == expected;
   } catch (const BadInput&) {
     return false;
   }
@@ -41,7 +36,12 @@ inline EarlierRuns find_earlier_runs(const std::filesystem::path& folder) {
       {"Q.npy", "B.npy"},
       {"Q.npy", "R.npy"},
       {"U.npy", "S.npy", "V.npy"},
-      {"U.npy", "S.npy", "V.npy", "mean.npy"}};
+      {"U.npy", "S.npy", "V.npy", "mean.npy"},
+      {"vectors.npy", "values.npy"},
+      {"columns.npy", "coefficients.npy"},
+      {"components.npy", "mean.npy", "explained_variance_ratio.npy", "scores.npy"},
+      {"components.npy", "mean.npy", "explained_variance_ratio.npy", "scores.npy", "scale.npy"},
+      {"scores.npy"}};
   EarlierRuns found;
   for (const auto& names : outputs_of_runs) {
     bool whole = true;

@@ -22,6 +22,8 @@ class CompensatedSum {
     high_ += value;
   }
 
+  void add(const CompensatedSum& other) { add(other.high_, other.low_); }
+
   double divided_by(double divisor) const {
     const double quotient = high_ / divisor;
     return quotient + (std::fma(-quotient, divisor, high_) + low_) / divisor;

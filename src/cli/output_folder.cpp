@@ -15,7 +15,7 @@
 #include <system_error>
 
 #include "cli/earlier_runs.hpp"
-#include "cli/matrix_file.hpp"
+#include "cli/messages.hpp"
 #include "tpl/system.hpp"
 
 namespace rangeholder::cli {
@@ -69,8 +69,9 @@ std::vector<fs::path> OutputFolder::files_to_remove() const {
   const EarlierRuns earlier = find_earlier_runs(folder);
   std::error_code missing;
   const auto is_input = [&](const fs::path& path) {
-    return std::any_of(inputs_.begin(), inputs_.end(),
-                       [&](const fs::path& input) { return fs::equivalent(path, input, missing); });
+    return std::any_of(inputs_.begin(), inputs_.end(), [&](const fs::path& input) {
+      return fs::equivalent(path, input == "-" ? "/dev/stdin" : input, missing);
+    });
   };
   for (const std::string& name : names_) {
     const fs::path path = folder / name;

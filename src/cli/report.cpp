@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <cmath>
 #include <cstdio>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <string>
 
 namespace rangeholder::cli {
@@ -13,21 +15,55 @@ namespace {
 
 constexpr const char* erase_line = "\r\033[K";
 
+/// A value can pass the largest double, and JSON has no infinity.
+double capped(double value) { return std::min(value, std::numeric_limits<double>::max()); }
+
 void print_json(const Report& report) {
-  std::printf(R"({"rows": %)" PRId64 R"(, "cols": %)" PRId64 R"(, "type": "%s", "seconds": %.6g)",
-              report.rows, report.cols, to_string(report.type), report.seconds);
+  nlohmann::ordered_json json = {{"rows", report.rows},
+                                 {"cols", report.cols},
+                                 {"type", to_string(report.type)},
+                                 {"seconds", report.seconds}};
   if (const auto& found = report.approximation) {
-    // An absolute error can pass the largest double, and JSON has no infinity.
-    std::printf(R"(, "rank": %)" PRId64 R"(, "status": "%s", "error": %.17g, "error_kind": "%s")",
-                found->rank, to_string(found->status),
-                std::min(found->error, std::numeric_limits<double>::max()),
-                to_string(found->error_kind));
+    json["rank"] = found->rank;
+    json["status"] = to_string(found->status);
+    json["error"] = capped(found->error);
+    json["error_kind"] = to_string(found->error_kind);
+    json["method"] = to_string(found->method);
     if (found->status == Status::memory_limit) {
-      std::printf(R"(, "needed_rank": %)" PRId64 R"(, "needed_memory": %zu)", found->needed_rank,
-                  found->needed_memory);
+      json["needed_rank"] = found->needed_rank;
+      json["needed_memory"] = found->needed_memory;
     }
   }
-  std::printf("}\n");
+  if (report.components) {
+    std::vector<double> variances = report.components->variances;
+    std::transform(variances.begin(), variances.end(), variances.begin(), capped);
+    json["explained_variance"] = variances;
+    json["explained_variance_ratio"] = report.components->shares;
+  }
+  if (!report.key.empty()) json["key"] = report.key;
+  constexpr int on_one_line = -1;
+  std::puts(json.dump(on_one_line, ' ', true, nlohmann::json::error_handler_t::replace).c_str());
+}
+
+/// Shows the first components and the last. The bar is the running total.
+void print_components(const Variances& components) {
+  constexpr std::size_t first_rows = 10;
+  constexpr int bar_width = 25;
+  const std::size_t count = components.shares.size();
+  if (count == 0) return;
+  std::printf("\ncomponent    variance    share    total\n");
+  double total = 0;
+  for (std::size_t k = 0; k < count; ++k) {
+    total += components.shares[k];
+    if (count > first_rows + 2 && k >= first_rows && k + 1 < count) {
+      if (k == first_rows) std::printf("%9s\n", "...");
+      continue;
+    }
+    std::string bar(std::lround(bar_width * std::min(total, 1.0)), '#');
+    bar.resize(bar_width, '.');
+    std::printf("%9zu  %10.4g  %6.2f%%  %6.2f%%  %s\n", k + 1, components.variances[k],
+                100 * components.shares[k], 100 * total, bar.c_str());
+  }
 }
 
 void print_summary(const Report& report, const FileSettings& files) {
@@ -42,7 +78,8 @@ void print_summary(const Report& report, const FileSettings& files) {
     std::printf("status   %s\n", to_string(found->status));
   }
   std::printf("seconds  %.3g\n", report.seconds);
-  if (files.out) std::printf("written  %s\n", files.out->c_str());
+  if (files.out) std::printf("written  %s\n", printable(files.out->string()).c_str());
+  if (report.components) print_components(*report.components);
 }
 
 const char* cause(Status status) {

@@ -21,6 +21,13 @@ struct Approximation {
   ErrorKind error_kind;
   Index needed_rank;
   std::size_t needed_memory;
+  Method method;
+};
+
+/// Of each principal component.
+struct Variances {
+  std::vector<double> variances;
+  std::vector<double> shares;  ///< Of the total variance.
 };
 
 struct Report {
@@ -28,14 +35,16 @@ struct Report {
   Index cols;
   ElementType type;
   double seconds;
-  std::optional<Approximation> approximation;
+  std::optional<Approximation> approximation{};
+  std::optional<Variances> components{};
+  std::string key{};  ///< Of the array that was read, if it has one.
 };
 
 template <class Result>
 Report low_rank_report(const Result& f, ElementType type, double seconds, const Target& target) {
   return {f.rows(), f.cols(), type, seconds,
           Approximation{target, f.rank(), f.status(), f.error(), f.error_kind(), f.needed_rank(),
-                        f.needed_memory()}};
+                        f.needed_memory(), f.method()}};
 }
 
 /// Prints the report, with advice if the target was missed.

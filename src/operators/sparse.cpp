@@ -50,10 +50,12 @@ auto SparsePair<Scalar>::adjoint_of(Backend& backend, const CompressedRows<Scala
 }
 
 template <class Scalar>
-SparsePair<Scalar>::SparsePair(Backend& backend, const CompressedRows<Scalar>& A)
+SparsePair<Scalar>::SparsePair(Backend& backend, const CompressedRows<Scalar>& A,
+                               std::shared_ptr<void> owner)
     : adjoint_(adjoint_of(backend, validated(backend, A))),
-      plain_(adjoint_of(backend, adjoint_.matrix)) {
-  const Magnitude norm = frobenius_norm(backend, plain_.values.ref);
+      plain_(owner ? Stored{{}, {}, {std::move(owner), {}}, A}
+                   : adjoint_of(backend, adjoint_.matrix)) {
+  const Magnitude norm = frobenius_norm(backend, adjoint_.values.ref);
   if (!std::isfinite(norm.fraction)) {
     throw NonFiniteInput(
         message("sparse", "a value, or a sum of repeated ones, is NaN or infinite"));

@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <fstream>
 #include <limits>
+#include <nlohmann/json.hpp>
 #include <sstream>
+#include <thread>
 
-#include "cli/matrix_file.hpp"
+#include "cli/read/matrix_file.hpp"
 
 namespace rangeholder::test {
 namespace fs = std::filesystem;
@@ -21,25 +23,30 @@ std::string shell_word(const std::string& text) {
 
 }  // namespace
 
-Dense read_matrix(const fs::path& path) {
-  const auto file = cli::open_matrix(path);
-  Dense A(file->header().rows, file->header().cols);
-  cli::EntrySink sink([&](const std::vector<cli::Entry>& entries) {
-    for (const auto& entry : entries) A(entry.row, entry.col) += Complex(entry.real, entry.imag);
+Dense read_matrix(const fs::path& path, const cli::ReadSettings& settings) {
+  const cli::StoredMatrix stored =
+      cli::made_dense(cli::open_matrix(path, settings)->read({cli::ElementType::complex128}), {});
+  const cli::MatrixHeader& header = stored.header;
+  return generate(header.rows, header.cols, [&](Index i, Index j) {
+    return stored.data<Complex>()[header.row_major ? i * header.cols + j : i + j * header.rows];
   });
-  file->read(sink);
-  sink.flush();
-  return A;
+}
+
+cli::ReadSettings on_threads(int count) {
+  cli::ReadSettings settings;
+  settings.workers = {count, [count](const cli::Workers::Task& task) {
+                        std::vector<std::thread> threads;
+                        threads.reserve(count);
+                        for (int worker = 0; worker < count; ++worker)
+                          threads.emplace_back(task, worker);
+                        for (std::thread& thread : threads) thread.join();
+                      }};
+  return settings;
 }
 
 std::vector<double> read_remainders(const fs::path& path) {
-  std::vector<double> remainders;
-  cli::EntrySink sink([&](const std::vector<cli::Entry>& entries) {
-    for (const auto& entry : entries) remainders.push_back(entry.remainder);
-  });
-  cli::open_matrix(path)->read(sink);
-  sink.flush();
-  return remainders;
+  const cli::StoredMatrix stored = cli::open_matrix(path)->read({cli::ElementType::float64, true});
+  return {stored.remainders.begin(), stored.remainders.end()};
 }
 
 std::string read_text(const fs::path& path) {
@@ -72,10 +79,9 @@ std::string npy(const Dense& A, bool complex) {
 }
 
 std::string Run::field(const std::string& key) const {
-  const auto at = out.find('"' + key + "\": ");
-  if (at == std::string::npos) throw std::runtime_error("no " + key + " in: " + out + err);
-  const auto start = out.find_first_not_of('"', at + key.size() + 4);
-  return out.substr(start, out.find_first_of("\",}", start) - start);
+  if (out.empty()) throw std::runtime_error("nothing was printed: " + err);
+  const nlohmann::json value = nlohmann::json::parse(out).at(key);
+  return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
 WithFiles::WithFiles() {

@@ -9,13 +9,17 @@
 #include <string>
 #include <vector>
 
+#include "cli/read/settings.hpp"
 #include "support/dense.hpp"
 #include "support/judge.hpp"
 
 namespace rangeholder::test {
 
 /// A matrix file, through the command's reader.
-Dense read_matrix(const std::filesystem::path& path);
+Dense read_matrix(const std::filesystem::path& path, const cli::ReadSettings& settings = {});
+
+/// Settings with which the reader works on this many threads.
+cli::ReadSettings on_threads(int count);
 
 /// What the reader says that float64 drops from each entry of a file, in the order given.
 std::vector<double> read_remainders(const std::filesystem::path& path);

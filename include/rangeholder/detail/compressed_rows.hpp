@@ -34,7 +34,10 @@ struct CompressedRows {
 template <class Scalar>
 class SparsePair {
  public:
-  SparsePair(Backend& backend, const CompressedRows<Scalar>& A);
+  /// With an owner, it keeps A's own arrays instead of a copy. They must then have 64-bit offsets,
+  /// and 32-bit columns that rise strictly in each row.
+  SparsePair(Backend& backend, const CompressedRows<Scalar>& A,
+             std::shared_ptr<void> owner = nullptr);
 
   double norm() const { return norm_; }
   Operand<Scalar> operand(Backend& backend) const;

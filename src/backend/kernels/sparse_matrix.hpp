@@ -2,9 +2,11 @@
 
 // Kernels on compressed rows. kernels.hpp says what they compute.
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <rangeholder/detail/compressed_rows.hpp>
+#include <utility>
 
 #include "accuracy/rounding_model.hpp"
 #include "backend/kernels/compensated_sum.hpp"
@@ -83,11 +85,45 @@ void running_totals(const Exec& exec, Scratch& scratch, const Index* counts, Ind
       });
 }
 
-// Atomics place the entries in any order. Sorting each row by source position fixes the order.
+/// Places the entries of A^H on a host, where atomics are slow. Each thread takes a slab of rows
+/// and has counters of its own, so every column's entries come in their order in A.
 template <class Exec, class Scalar>
-void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
+void place_by_slabs(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
                     std::int32_t* columns, Scalar* values) {
-  const Scratch::Frame frame(scratch);
+  const Threads& threads = exec;
+  // With fewer entries in a column, more counters would take more memory than the entries do.
+  const Index slabs = std::clamp<Index>(A.entries / (2 * A.cols + 1), 1, threads.concurrency());
+  Index* const places = scratch.take<Index>(A.cols, slabs).data();
+  const auto start = [=](Index slab) { return A.entries * slab / slabs; };
+  for_each(exec, "rangeholder::sparse::count", slabs, A.entries, [=](Index slab) {
+    Index* const counts = places + slab * A.cols;
+    std::fill_n(counts, A.cols, 0);
+    for (Index p = start(slab), end = start(slab + 1); p < end; ++p) ++counts[A.columns[p]];
+  });
+  offsets[A.cols] = 0;
+  for_each(exec, "rangeholder::sparse::join", A.cols, A.cols * slabs, [=](Index j) {
+    offsets[j] = 0;
+    for (Index slab = 0; slab < slabs; ++slab) {
+      offsets[j] += std::exchange(places[j + slab * A.cols], offsets[j]);
+    }
+  });
+  running_totals(exec, scratch, offsets, A.cols + 1, offsets);
+  for_each(exec, "rangeholder::sparse::place", slabs, A.entries, [=](Index slab) {
+    Index* const next = places + slab * A.cols;
+    for (Index j = 0; j < A.cols; ++j) next[j] += offsets[j];
+    for (Index i = 0, p = start(slab), end = start(slab + 1); p < end; ++p) {
+      while (A.offsets[i + 1] <= p) ++i;
+      const Index to = next[A.columns[p]]++;
+      columns[to] = static_cast<std::int32_t>(i);
+      values[to] = conjugate(A.values[p]);
+    }
+  });
+}
+
+/// Places them on a device. Atomics give any order, and sorting by source position then fixes it.
+template <class Exec, class Scalar>
+void place_by_atomics(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
+                      std::int32_t* columns, Scalar* values) {
   Index* const counts = scratch.take<Index>(A.cols + 1, 1).data();
   Index* const sources = scratch.take<Index>(A.entries, 1).data();
   for_each(
@@ -109,10 +145,30 @@ void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A
   for_each(
       exec, "rangeholder::sparse::sort", A.cols, A.entries, RANGEHOLDER_LAMBDA(Index j) {
         sort_by_key(sources + offsets[j], columns + offsets[j], offsets[j + 1] - offsets[j]);
-        for (Index p = offsets[j], first = p; p < offsets[j + 1]; ++p) {
-          if (columns[p] != columns[first]) first = p;
-          values[p] = Scalar(0);
-          values[first] += conjugate(A.values[sources[p]]);
+        for (Index p = offsets[j]; p < offsets[j + 1]; ++p) {
+          values[p] = conjugate(A.values[sources[p]]);
+        }
+      });
+}
+
+template <class Exec, class Scalar>
+void sparse_adjoint(const Exec& exec, Scratch& scratch, CompressedRows<Scalar> A, Index* offsets,
+                    std::int32_t* columns, Scalar* values) {
+  const Scratch::Frame frame(scratch);
+  if constexpr (runs_on_host<Exec>) {
+    place_by_slabs(exec, scratch, A, offsets, columns, values);
+  } else {
+    place_by_atomics(exec, scratch, A, offsets, columns, values);
+  }
+  for_each(
+      exec, "rangeholder::sparse::sum_repeats", A.cols, A.entries, RANGEHOLDER_LAMBDA(Index j) {
+        for (Index p = offsets[j] + 1, first = offsets[j]; p < offsets[j + 1]; ++p) {
+          if (columns[p] != columns[first]) {
+            first = p;
+          } else {
+            values[first] += values[p];
+            values[p] = Scalar(0);
+          }
         }
       });
 }
