@@ -3,14 +3,14 @@
     python perf_tests/file_readers.py COMMAND FOLDER
 
 `./dev bench files` runs it. FOLDER receives files of about 500 MB each. A peer is timed only for
-its call, with the file already cached; the command is timed from its start to its exit, with a
-factorisation of rank 1.
+its call, with the file already cached. The command is timed from its start to its exit: at rank 0,
+which only loads the matrix, and at rank 1. Each time is the least of several rounds, because the
+first touch of fresh memory can be very slow on a virtual machine.
 """
 
 import argparse
 import gzip
 import json
-import statistics
 import subprocess
 import sys
 import time
@@ -24,7 +24,7 @@ from scipy.io import mmread, mmwrite
 from scipy.sparse import coo_array, issparse
 from sklearn.decomposition import PCA
 
-ROUNDS = 3
+ROUNDS = 5
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
 GENERATOR = np.random.default_rng(0)
 
@@ -76,22 +76,26 @@ def run(*arguments: object) -> tuple[dict[str, Any], float, int]:
 
 def compare_reading(command: Path, file: Path, out: Path) -> None:
     peer = read_table if file.suffix == ".csv" else mmread
-    ours, theirs, compressed = [], [], []
+    theirs, compressed = [], []
+    ours: dict[int, list[float]] = {0: [], 1: []}
+    peaks = {}
     for _ in range(ROUNDS):
         start = time.perf_counter()
         a = peer(file)
         theirs.append(time.perf_counter() - start)
         a = a.tocsr() if issparse(a) else a
         compressed.append(time.perf_counter() - start)
-        _report, seconds, peak = run(command, "qb", file, "--rank", 1)
-        ours.append(seconds)
+        for rank, times in ours.items():
+            _report, seconds, peaks[rank] = run(command, "qb", file, "--rank", rank)
+            times.append(seconds)
 
     size = 12 * a.nnz + 8 * a.shape[0] if issparse(a) else 8 * a.size
-    seconds = statistics.median(ours)
-    line = f"{file.name:24} {file.stat().st_size / 1e6:.0f} MB  {seconds:.2f} s"
-    line += f"  of_peer {seconds / statistics.median(theirs):.2f}  memory {peak / size:.2f}"
+    line = f"{file.name:24} {file.stat().st_size / 1e6:.0f} MB  peer {min(theirs):.2f} s"
     if issparse(a):
-        line += f"  of_peer_with_tocsr {seconds / statistics.median(compressed):.2f}"
+        line += f" ({min(compressed):.2f} s with tocsr)"
+    for rank, times in ours.items():
+        line += f"  rank {rank}: of_peer {min(times) / min(theirs):.2f}"
+        line += f" memory {peaks[rank] / size:.2f}"
     print(line, flush=True)
 
     run(command, "qb", file, "--rank", 1, "--out", out)

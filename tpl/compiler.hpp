@@ -15,6 +15,9 @@
 #endif
 
 #define RANGEHOLDER_ALWAYS_INLINE __attribute__((always_inline)) inline
+// For a function into which everything that it calls is to be inlined.
+#define RANGEHOLDER_FLATTEN __attribute__((flatten))
+#define RANGEHOLDER_NEVER_INLINE __attribute__((noinline))
 #define RANGEHOLDER_PREFETCH(address) __builtin_prefetch(address, 0, 2)
 
 namespace rangeholder::tpl {

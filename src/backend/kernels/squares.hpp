@@ -195,8 +195,11 @@ template <class Exec, class Scalar>
 void sum_squares(const Exec& exec, Scratch& scratch, DenseRef<Scalar> X, double scale,
                  Ref<double> total) {
   const Scratch::Frame frame(scratch);
-  const auto partial =
-      partial_squares(exec, scratch, runs_along_rows(X.stored) ? X.transposed() : X, scale);
+  // As a column, a long vector would take a partial sum for each of its entries.
+  const bool long_vector = runs_on_host<Exec> && X.cols() == 1 && X.rows() >= entries_in_a_run &&
+                           X.stored.row_stride() == 1 && !X.centered();
+  const bool transpose = long_vector || runs_along_rows(X.stored);
+  const auto partial = partial_squares(exec, scratch, transpose ? X.transposed() : X, scale);
   row_sums(exec, scratch, Ref<double>(partial.data(), 1, partial.rows() * partial.cols()), total);
 }
 

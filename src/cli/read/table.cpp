@@ -6,6 +6,7 @@
 #include "cli/read/matrix_file.hpp"
 #include "cli/read/table_layout.hpp"
 #include "cli/read/text.hpp"
+#include "tpl/compiler.hpp"
 
 namespace rangeholder::cli {
 namespace {
@@ -103,7 +104,7 @@ class RowParser final : public ChunkParser {
 
   /// Reads a row of plain numbers without splitting it first, which is over twice as fast. For any
   /// other row it returns false, and `parse_row` decides.
-  bool scan_plain_row(std::string_view record, Chunk& chunk) const {
+  RANGEHOLDER_FLATTEN bool scan_plain_row(std::string_view record, Chunk& chunk) const {
     const char delimiter = layout_.delimiter;
     const char* at = record.data();
     const char* const end = at + record.size();

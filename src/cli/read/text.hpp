@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/read/bytes.hpp"
+#include "tpl/compiler.hpp"
 
 namespace rangeholder::cli {
 
@@ -29,7 +30,7 @@ inline std::string_view take_line(std::string_view& text) {
 }
 
 template <class... Parts>
-[[noreturn]] void refuse_line(Index line, const Parts&... parts) {
+[[noreturn]] RANGEHOLDER_NEVER_INLINE void refuse_line(Index line, const Parts&... parts) {
   refuse("line ", line, ": ", parts...);
 }
 

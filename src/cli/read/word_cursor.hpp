@@ -5,6 +5,7 @@
 
 #include "cli/read/decimal.hpp"
 #include "cli/read/text.hpp"
+#include "tpl/compiler.hpp"
 
 namespace rangeholder::cli {
 
@@ -49,7 +50,7 @@ class WordCursor {
   /// A word that must be a whole number from `least` to `most`. R writes 100000 as 1e+05.
   Index integer(const char* what, Index least, Index most) {
     skip_blanks();
-    Index value = 0;
+    std::uint32_t value = 0;  // This type parses fastest, and holds every index.
     const auto [end, error] = std::from_chars(at_, end_, value);
     if (error == std::errc() && at_word_end(end) && value >= least && value <= most) {
       at_ = end;
@@ -77,7 +78,7 @@ class WordCursor {
 
   /// Refuses the line. A wrong number of words explains most faults best, and so comes first.
   template <class... Parts>
-  [[noreturn]] void fail(const Parts&... parts) const {
+  [[noreturn]] RANGEHOLDER_NEVER_INLINE void fail(const Parts&... parts) const {
     check_words();
     refuse_line(line_, parts...);
   }
@@ -106,7 +107,7 @@ class WordCursor {
                 count, ", from ", in_quotes(line.substr(0, line.find_first_of(" \t"))));
   }
 
-  Index unusual_integer(const char* what, Index least, Index most) {
+  RANGEHOLDER_NEVER_INLINE Index unusual_integer(const char* what, Index least, Index most) {
     const std::string_view text = word();
     const double value = parse_decimal(text).value_or(Decimal{NAN}).value;
     if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most) &&
@@ -117,7 +118,7 @@ class WordCursor {
     return static_cast<Index>(value);
   }
 
-  Decimal unusual_number() {
+  RANGEHOLDER_NEVER_INLINE Decimal unusual_number() {
     const std::string_view text = word();
     const std::optional<Decimal> number = parse_decimal(text);
     if (!number) fail(in_quotes(text), " is not a number");
