@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rangeholder VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Low-rank approximation to a tolerance, on Kokkos")
 
-option(RANGEHOLDER_BUILD_COMMAND "Build the command (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
+option(RANGEHOLDER_BUILD_COMMAND "Build the command (docs/installing.md lists what it needs)" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)

@@ -69,7 +69,7 @@ TEST_F(Archives, SuiteSparsesMatrixHasTheNameOfItsArchive) {
 }
 
 TEST_F(Archives, TheOnlyMatrixIsReadWhateverLiesBesideIt) {
-  const Members members = {{"README.txt", "Measured at noon.\n"},
+  const Members members = {{"README.txt", "Measured in 2026 at noon.\n"},
                            {"__MACOSX/data/._a.csv", std::string(9, '\0')},
                            {"../data/a.csv", rows(",")}};
   for (const std::string& bytes :
@@ -101,6 +101,11 @@ TEST_F(Archives, SeveralArraysAreListedUntilAKeyNamesOne) {
   expect_refused(write("c.zip", zip({{"1/X.npy", npy(A)}, {"2/X.npy", npy(A)}})),
                  "holds 2 arrays called 'X'", {"--key", "X"});
   expect_refused(write("d.zip", zip({{"a.csv", "x,y\n"}, {"b.csv", rows(",")}})), "holds 2 arrays");
+  expect_refused(write("e.zip", zip({{"data.txt", "0 1 2\n3 9 5\n"}, {"labels.txt", "1\n5\n"}})),
+                 "holds 2 arrays");
+  expect_refused(write("m.zip", zip({{"raw/m.mtx", coordinates()}, {"new/m.mtx", coordinates()}})),
+                 "holds 2 arrays");
+  expect_sample("b.zip", zip({{"a/a.mtx", "wrong"}, {"b/b.mtx", coordinates()}}));
   expect_refused(write("a.npy", npy(A)), "leave out --key", {"--key", "X"});
 }
 
@@ -259,9 +264,9 @@ TEST_F(SparseNpz, PartsThatDoNotFitAreRefused) {
            {csr({0}, {0, 1, 2, 2}), "'indices' has the wrong type or size"},
            {csr({0, 1}, {0, 2, 1, 2}), "'indptr' does not rise"},
            {sparse_npz("coo", {integers("row", {0, 1}), two}), "it has no 'col'"},
-           {sparse_npz("coo", {data("1,", {NAN})}), "is NaN"},
-           {sparse_npz("bsr", {data("1, 2, 1", {1, 2})}), "do not tile"},
-           {sparse_npz("lil", {two}), "unknown format 'lil'"}}) {
+           {sparse_npz("coo", {integers("row", {0}), data("1,", {NAN})}), "is NaN"},
+           {sparse_npz("bsr", {integers("indices", {0}), data("1, 2, 1", {1, 2})}), "do not tile"},
+           {sparse_npz("lil", {integers("row", {0}), two}), "unknown format 'lil'"}}) {
     expect_refused(write("bad.npz", bytes), cause);
   }
 }

@@ -95,6 +95,8 @@ TEST_F(Tables, HeadersTitlesAndNamesAreLeftOutWithANote) {
            {",0,1,2,3\n" + named(csv, "@,", 17), names},
            {"\t0\t1\t2\t3\n" + named(rows("\t"), "@\t"), names},
            {"0,1,2,3\n" + csv, header},
+           {",v,v,w,w\n,min,max,min,max\nk,,,,\n" + named(csv, "@,", 10), names},
+           {",v,v,w,w\n,1,2,1,2\n" + named(csv, "row @,"), "line 2 was taken as the header"},
            {"Unnamed: 0,w,x,y,z\n" + named(csv, "@,"), names},
            {",2001,2002,2004,2008\n" + named(csv, "place @,"), header},
            {"date,w,x,y,z\n" + named(csv, "2026-01-0@,", 1), names},
@@ -143,6 +145,10 @@ TEST_F(Tables, WhatIsAmbiguousIsRefusedUntilAnOptionDecides) {
             "line 1, column 1: 'x' is not a number; if that line is a header",
             {"--header"},
             "1 x 3"},
+           {"g,1,2\nx,1.5,2.5\n", "could be data or", {"--header"}, "1 x 2"},
+           {"s,4.5,5,5.5,6,6.5,7,7.5,8\nx,1,0,1,0,1,0,1,0\n", "could be", {"--header"}, "1 x 8"},
+           {",,a\np,0,1.5\np,1,2.5\n", "two columns have no name", {"--row-names"}, "2 x 2"},
+           {"x\n1,234.5\n2,345.6\n", "could separate thousands", {"--decimal", "point"}, "2 x 2"},
            {"1,234;5,678\n", "the comma in '1,234' could be", {"--decimal", "comma"}, "1 x 2"},
            {"1.234;987\n", "the point in '1.234' could be", {"--decimal", "point"}, "1 x 2"},
            {"1,05\n2,5\n", "could be two integers or one number", {"--decimal", "comma"}, "2 x 1"},
@@ -151,6 +157,7 @@ TEST_F(Tables, WhatIsAmbiguousIsRefusedUntilAnOptionDecides) {
             "line 3, column 1: '7' looks like a number",
             {"--row-names"},
             "3 x 1"},
+           {"a,1.5\nb,2.5\nTotal,4\n", "last row is called 'Total'", {"--row-names"}, "3 x 1"},
            {"5 kg,1.5\n6 kg,2.5\n", "line 1, column 1: '5 kg' is not", {"--row-names"}, "2 x 1"}}) {
     expect_refused(write("a.csv", text), cause);
     std::vector<std::string> arguments = {"qb", "a.csv", "--rank", "1"};
@@ -184,12 +191,15 @@ TEST_F(Tables, AFaultyCellIsRefusedWithItsLineAndColumn) {
            {replaced(rows(","), "1.5,-2.25", ",-2.25"), "line 1, column 1: the value is missing"},
            {"x\n1.5\n\"\"\n2.5\n", "line 3, column 1: the value is missing"},
            {"x,y,kind\n1.5,2.5,iris\n", "line 2, column 3: 'iris' is not a number"},
+           {"a;b\n1,5;2\n#WERT!;3\n", "line 3, column 1: '#WERT!' is a missing"},
+           {"a,b\n1.5,2\n#####,3\n", "line 3: '#####' could start a comment"},
+           {"g,a,b\nx,,\ny,1.5,2.5\n", "line 2, column 2: the value is missing"},
            {"#a,1.5\nb,2.5\n", "line 1: '#a' could start a comment"},
            {"1.5;2.5\n1,5;2,5\n1,25;2,5\n", "line 1, column 1: '1.5' is not a number, as the"},
            {rows(",", "%.6e").substr(0, rows(",", "%.6e").size() - 5),
             "line 6: the file is cut short"},
            {"1e-400,0\n", "too small for float64"},
-           {"w,x\n", "has no row of numbers"},
+           {"w,x\n", "has no row of real numbers"},
            {replaced(csv, "\n", "\r"), "carriage return"}}) {
     expect_refused(write("bad.csv", text), cause);
   }

@@ -149,7 +149,7 @@ Standardization find_in(const StoredMatrix& matrix, bool with_scale, const Worke
            " rounds them by more than the entries vary; use a wider --type");
   }
   // Values that were meant to be equal, such as 0.1 + 0.2 and 0.3, differ by about this share.
-  constexpr double rounding_share = 2 * std::numeric_limits<Real>::epsilon();
+  constexpr double rounding_share = 2 * std::numeric_limits<double>::epsilon();
   const Index parts = parts_of(matrix.precision.type);
   for (Index j = 0; with_scale && j < matrix.header.cols; ++j) {
     const auto scale = static_cast<Real>(std::min(modulus(spread, j, parts), largest));

@@ -13,11 +13,11 @@ class ColumnFiles {
       : paths_(&settings.files), files_(&files) {
     for (const auto& path : settings.files) {
       about_file(path, [&] {
-        OpenFile file = open_input(path, files);
-        type_ = wider(type_, working_type(file->header().type, files));
-        check_rows(path, file->header().rows);
         // A pipe cannot be opened again, and there may be too many files to keep all open.
         const bool reopens = path != "-" && std::filesystem::is_regular_file(path);
+        OpenFile file = reopens ? open_matrix(path, files.read) : open_input(path, files);
+        type_ = wider(type_, working_type(file->header().type, files));
+        check_rows(path, file->header().rows);
         kept_.push_back(reopens ? nullptr : std::move(file));
       });
     }

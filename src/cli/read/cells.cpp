@@ -15,11 +15,12 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
+/// Such as #N/A and #DIV/0!, which other languages spell as #NV or #WERT!.
 bool is_spreadsheet_error(std::string_view text) {
-  constexpr std::array errors = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
-                                 "#NUM!", "#REF!",   "#VALUE!"};
-  return std::any_of(errors.begin(), errors.end(),
-                     [&](const char* error) { return starts_with(text, error); });
+  if (!starts_with(text, "#")) return false;
+  const std::string_view word = text.substr(0, text.find_first_of(",;\t "));
+  return word == "#NV" || starts_with(word, "#N/") ||
+         (word.size() > 2 && (ends_with(word, "!") || ends_with(word, "?")));
 }
 
 /// Such as 31.12.2026, which differs from 1.234.567 in its middle group.

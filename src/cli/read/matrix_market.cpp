@@ -186,7 +186,8 @@ class EntryParser final : public ChunkParser {
     std::vector<std::int32_t> columns;
   };
 
-  RANGEHOLDER_FLATTEN void parse_after(const Counts& before, std::string_view text, Chunk& chunk) const {
+  RANGEHOLDER_FLATTEN void parse_after(const Counts& before, std::string_view text,
+                                       Chunk& chunk) const {
     const MatrixHeader& header = preamble_.header;
     const Index parts = preamble_.field == Field::pattern ? 0 : parts_of(header.type);
     const std::size_t words = parts + (header.sparse ? 2 : 0);

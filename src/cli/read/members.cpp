@@ -32,26 +32,36 @@ bool has_stem(const std::string& name, const std::string& stem) {
   return name == stem || starts_with(name, stem + ".");
 }
 
-/// SuiteSparse's NAME.tar.gz has NAME/NAME.mtx, beside right-hand sides and the like. A download
-/// can lose its name, but the folder keeps it.
-bool is_namesake(const std::string& member, const std::string& archive) {
-  constexpr std::string_view extension = ".mtx";
-  if (!ends_with(member, extension)) return false;
+/// How much a member looks like the matrix of a SuiteSparse archive. NAME.tar.gz has NAME/NAME.mtx,
+/// beside right-hand sides and the like. A download can lose its name, but the folder keeps it.
+enum class Likeness { none, folder, archive, both };
+
+Likeness likeness_of(const std::string& member, const std::string& archive) {
+  const std::string extension = ".mtx";
+  if (!ends_with(member, extension)) return Likeness::none;
   std::string stem = base_name(member);
   stem.resize(stem.size() - extension.size());
-  return has_stem(archive, stem) || member == stem + "/" + stem + std::string(extension);
+  const bool as_folder = member == stem + "/" + stem + extension;
+  if (has_stem(archive, stem)) return as_folder ? Likeness::both : Likeness::archive;
+  return as_folder ? Likeness::folder : Likeness::none;
 }
 
-bool has_matrix_extension(const std::string& name) {
-  constexpr std::array extensions = {".npy", ".npz", ".mtx", ".csv", ".tsv", ".safetensors"};
+bool has_extension(const std::string& name, std::initializer_list<const char*> extensions) {
   return std::any_of(extensions.begin(), extensions.end(),
                      [&](const char* extension) { return ends_with(lower_case(name), extension); });
+}
+
+bool is_prose(const std::string& name) {
+  const std::string base = lower_case(base_name(name));
+  return starts_with(base, "readme") || starts_with(base, "licen") ||
+         has_extension(base, {".md", ".rst", ".html", ".json", ".yaml", ".py", ".names"});
 }
 
 /// The current member, with the shape that its first bytes show.
 Member describe(const std::shared_ptr<Archive>& archive, const ReadSettings& settings) {
   Member member{{archive->name(), ""}, archive->index(), true};
   try {
+    if (is_prose(member.name)) return {{member.name, "(text)"}, member.index, false};
     if (starts_with(archive->peek(npy_magic.size()), npy_magic)) {
       member.shape = shape_text(read_npy_header(*archive).shape);
     } else if (is_safetensors(*archive) || packing_of(*archive) != Packing::none) {
@@ -63,7 +73,8 @@ Member describe(const std::shared_ptr<Archive>& archive, const ReadSettings& set
     throw;
   } catch (const BadInput&) {
     // A broken matrix still counts, or another would be read in its place without a word.
-    member.is_matrix = has_matrix_extension(member.name);
+    member.is_matrix = has_extension(member.name, {".npy", ".npz", ".mtx", ".csv", ".tsv", ".txt",
+                                                   ".dat", ".data", ".safetensors"});
     member.shape = "(cannot be read)";
   }
   return member;
@@ -128,10 +139,16 @@ std::vector<Member> named_by(std::optional<std::string>& key, const std::vector<
   return found;
 }
 
-Member choose(const std::vector<Member>& members, std::optional<std::string>& key) {
+Member choose(const std::vector<Member>& members, const std::string& archive,
+              std::optional<std::string>& key) {
   if (members.empty()) refuse("is an archive with no files in it");
   auto matrices = those(members, [](const Member& m) { return m.is_matrix; });
   if (matrices.empty()) matrices = members;  // Reading one will show what is wrong with it.
+  for (const Likeness likeness : {Likeness::archive, Likeness::folder}) {
+    const auto alike =
+        those(members, [&](const Member& m) { return likeness_of(m.name, archive) == likeness; });
+    if (!key && alike.size() == 1) return alike[0];
+  }
   const std::string wanted = quoted_name(key.value_or(""));
   const bool has_key = key.has_value();
   const std::vector<Member> found = has_key ? named_by(key, members) : matrices;
@@ -152,8 +169,9 @@ OpenFile open_member(SharedBytes bytes, Packing packing, const std::string& name
   }
   const auto archive = std::make_shared<Archive>(bytes, packing, settings.limits);
   ReadSettings inner = settings;
-  const auto open_current = [&] {
+  const auto open_current = [&](bool has_others) {
     const std::string member = archive->name();
+    if (has_others && !settings.key) settings.note("read its member " + quoted_name(member));
     inner.note = [member, note = settings.note](const std::string& text) {
       note(quoted_name(member) + ": " + text);
     };
@@ -172,20 +190,14 @@ OpenFile open_member(SharedBytes bytes, Packing packing, const std::string& name
       refuse("is a PyTorch pickle; save the tensors as safetensors");
     }
     if (is_hidden(member)) continue;
-    if (!settings.key && is_namesake(member, name)) {
-      settings.note("read " + quoted_name(member) + ", which has the archive's name");
-      return open_current();
-    }
+    // Stopping here saves unpacking the usual SuiteSparse archive twice.
+    if (!settings.key && likeness_of(member, name) == Likeness::both) return open_current(true);
     indices[member] = archive->index();
     members.push_back(describe(archive, settings));
   }
   if (is_sparse_npz(indices)) return open_sparse_npz(archive, std::move(indices), settings);
-  const Member chosen = choose(members, inner.key);
-  if (!settings.key && members.size() > 1) {
-    settings.note("read " + quoted_name(chosen.name) + ", the only matrix in the archive");
-  }
-  archive->go_to(chosen.index);
-  return open_current();
+  archive->go_to(choose(members, name, inner.key).index);
+  return open_current(members.size() > 1);
 }
 
 }  // namespace rangeholder::cli

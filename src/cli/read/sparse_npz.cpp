@@ -189,7 +189,9 @@ class SparseNpzFile final : public MatrixFile {
 }  // namespace
 
 bool is_sparse_npz(const MemberIndices& members) {
-  return members.count("format.npy") + members.count("shape.npy") + members.count("data.npy") == 3;
+  const auto has = [&](const char* name) { return members.count(name) != 0; };
+  return has("format.npy") && has("shape.npy") && has("data.npy") &&
+         (has("indices.npy") || has("row.npy") || has("coords.npy") || has("offsets.npy"));
 }
 
 OpenFile open_sparse_npz(std::shared_ptr<Archive> archive, MemberIndices members,

@@ -1,6 +1,7 @@
 // Delimited text, as spreadsheets, pandas, R and NumPy's savetxt write it.
 
 #include <algorithm>
+#include <array>
 
 #include "cli/read/decimal.hpp"
 #include "cli/read/matrix_file.hpp"
@@ -72,10 +73,11 @@ class RowParser final : public ChunkParser {
     matrix_->values.shrink_to(matrix_->values.size());
     if (empty_rows_ > 0)
       settings_->note(joined(empty_rows_, " row(s) of empty cells were left out"));
-    if (const std::string name = lower_case(last_name_);
-        name == "sum" || name.find("total") != std::string::npos) {
-      settings_->note("the last row, " + in_quotes(last_name_) +
-                      ", was read as data; remove it if it sums the others");
+    constexpr std::array totals = {"total", "totals", "grand total", "sum"};
+    if (!settings_->table.row_names &&
+        std::find(totals.begin(), totals.end(), lower_case(last_name_)) != totals.end()) {
+      refuse("its last row is called ", in_quotes(last_name_),
+             "; remove the row if it sums the others, or pass --row-names if it is data");
     }
   }
 
@@ -116,8 +118,7 @@ class RowParser final : public ChunkParser {
       skip_padding();
       const std::string_view rest(at, end - at);
       const std::string_view name = rest.substr(0, rest.find(delimiter));
-      if (!is_plain_name(name) || name.size() == rest.size()) return false;
-      chunk.last_name = name;
+      if (name.size() == rest.size() || !take_plain_name(name, chunk)) return false;
       at += name.size() + 1;
     }
     for (Index left = matrix_cols(); left > 0; --left) {
@@ -133,11 +134,14 @@ class RowParser final : public ChunkParser {
     return trimmed({at, static_cast<std::size_t>(end - at)}).empty();
   }
 
-  bool is_plain_name(std::string_view name) const {
+  bool take_plain_name(std::string_view name, Chunk& chunk) const {
     if (name.size() >= 2 && name.front() == '"' && name.back() == '"') {
       name = name.substr(1, name.size() - 2);
     }
-    return name.find_first_of("\"#\t\r\n") == std::string_view::npos && may_be_name(trimmed(name));
+    if (name.find_first_of("\"#\t\r\n") != std::string_view::npos || !may_be_name(trimmed(name)))
+      return false;
+    chunk.last_name = trimmed(name);
+    return true;
   }
 
   bool may_be_name(std::string_view cell) const {
@@ -180,24 +184,27 @@ class RowParser final : public ChunkParser {
     }
   }
 
-  /// A row whose name starts with # cannot be told from a row that is commented out.
+  /// A row whose first cell starts with # cannot be told from a row that is commented out.
   void check_comment(std::string_view record, Index line, Chunk& chunk) const {
-    if (layout_.names == RowNames::none) return;
+    if (layout_.width == 1) return;
     const auto& cells = chunk.splitter.split(record, layout_.delimiter);
     const auto is_number = [](std::string_view cell) { return kind_of(cell) == CellKind::number; };
     if (static_cast<Index>(cells.size()) != layout_.width || cells[0].size() < 2 ||
         is_blank(cells[0][1]) || !std::all_of(cells.begin() + 1, cells.end(), is_number)) {
       return;
     }
+    if (layout_.names == RowNames::none && is_number(cells[0].substr(1))) return;  // #1,2,3
     refuse_line(line, in_quotes(cells[0]),
-                " could start a comment or be a row's name; put a space after the #, or put the "
-                "name in quotes");
+                " could start a comment or be a cell; put a space after the # of a comment, or put "
+                "a name in quotes");
   }
 
   [[noreturn]] void refuse_cell(std::string_view cell, Index line, Index column) const {
     const std::string place = joined("line ", line, ", column ", column + 1, ": ");
     const CellKind kind = kind_of(cell);
-    if (kind == CellKind::empty) refuse(place, "the value is missing");
+    const bool may_be_header = line == layout_.first_row_line && layout_.lines_before == 0;
+    const char* const if_header = may_be_header ? "; if that line is a header, pass --header" : "";
+    if (kind == CellKind::empty) refuse(place, "the value is missing", if_header);
     if (kind == CellKind::missing)
       refuse(place, in_quotes(cell), " is a missing or infinite value");
     if (parse_decimal(cell, layout_.decimal_mark)) {
@@ -208,13 +215,9 @@ class RowParser final : public ChunkParser {
              layout_.decimal_mark == '.' ? "point" : "comma",
              "; pass --decimal, or save the file without thousands separators");
     }
-    const char* advice = "";
-    if (kind == CellKind::dressed) advice = "; save it without units or thousands separators";
-    if (column == 0 && kind == CellKind::word)
-      advice = "; if that column names the rows, pass --row-names";
-    if (line == layout_.first_row_line && layout_.lines_before == 0)
-      advice = "; if that line is a header, pass --header";
-    refuse(place, in_quotes(cell), " is not a number", advice);
+    refuse(place, in_quotes(cell), " is not a number", if_header,
+           kind == CellKind::dressed ? "; save it without units or thousands separators" : "",
+           column == 0 ? "; if that column names the rows, pass --row-names" : "");
   }
 
   TableLayout layout_;

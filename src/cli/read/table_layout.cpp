@@ -31,9 +31,8 @@ class LayoutFinder {
     find_width();
     pass_text_rows();
     if (!settings_.header.value_or(true) && has_header()) --data_;
-    if (data_ < rows_.size() && !has_header() &&
-        settings_.header.value_or(starts_with_numeric_header()))
-      ++data_;
+    if (data_ < rows_.size() && next_row_is_a_header()) ++data_;
+    pass_name_of_index();
     if (data_ == rows_.size()) refuse("has no row of numbers after its header");
     find_names();
     if (has_header()) fit_header();
@@ -58,10 +57,13 @@ class LayoutFinder {
     return std::count_if(rows_.begin() + static_cast<Index>(data_ + skipped), rows_.end(), test);
   }
 
-  /// Whether the row before the data has about one cell for each column.
+  /// The last row before the data, but for a line that only names the index.
+  std::size_t header_row() const { return data_ - (names_index_ ? 2 : 1); }
+
+  /// Whether that row has about one cell for each column.
   bool has_header() const {
     if (data_ == 0) return false;
-    const Index size = rows_[data_ - 1].size;
+    const Index size = rows_[header_row()].size;
     return size == layout_.width || (size > 1 && layout_.delimiter != blanks) ||
            (size == layout_.width - 1 && first_column_is_an_index());
   }
@@ -86,7 +88,9 @@ class LayoutFinder {
         refuse("line ", dressed->line, ", column 1: ", in_quotes(dressed->first),
                " is not a number");
       }
-      refuse("has no row of numbers, and is not .npy or Matrix Market");
+      refuse(
+          "has no row of real numbers with commas, semicolons, tabs or spaces between them, "
+          "and is not .npy or Matrix Market");
     }
     const Index words = count_data([&](const SampleRow& row) {
       return counts(row) && row.size == layout_.width && row.first_kind == CellKind::word;
@@ -99,6 +103,8 @@ class LayoutFinder {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       const SampleRow& row = rows_[i];
       const bool first_is_word = row.first_kind == CellKind::word;
+      // Under a header, a name alone is a row with no values, or it names pandas' index.
+      if (row.size == 1 && layout_.width > 1 && i > 0 && rows_[i - 1].size == layout_.width) return;
       const bool is_text =
           row.numbers == 0 && row.first_kind != CellKind::number &&
           (row.words > 0 || (first_is_word && (row.size == 1 || !starts_with_words_)));
@@ -106,6 +112,20 @@ class LayoutFinder {
       if (!is_text && !may_be_title) return;
       if (is_text || !starts_with_words_) data_ = i + 1;
     }
+  }
+
+  /// Under several rows of headers, pandas gives the name of the index a line of its own.
+  void pass_name_of_index() {
+    names_index_ = has_header() && rows_[data_ - 1].first.empty() && data_rows() > 1 &&
+                   rows_[data_].size == 1 && layout_.width > 1;
+    if (names_index_) ++data_;
+  }
+
+  bool next_row_is_a_header() const {
+    if (!has_header()) return settings_.header.value_or(starts_with_numeric_header());
+    // A further level of pandas' columns, like the first, has nothing above the index.
+    return data_rows() > 1 && rows_[data_ - 1].first.empty() && rows_[data_].first.empty() &&
+           !rows_[data_ + 1].first.empty();
   }
 
   /// Whether the first row of numbers names the columns, as 0, 1, 2 does from pandas.
@@ -123,6 +143,7 @@ class LayoutFinder {
     const double first = has_name ? row.second : first_value(row);
     const bool counts_up = row.counts_up && (has_name || row.size == 1 || row.second == first + 1);
     const bool rises = row.rises && (has_name || row.second > first);
+    const bool whole = row.integers == row.size - 1;
     // Programs that write 2.0 for a whole number in their data write a column's name as 2.
     const bool form_differs =
         count_data([](const SampleRow& other) { return other.integers > 0; }, 1) == 0 &&
@@ -130,17 +151,33 @@ class LayoutFinder {
          count_data([](const SampleRow& other) { return is_bare_integer(other.first); }, 1) == 0);
     constexpr Index least_labels = 3;  // Fewer are often the start of real data.
     constexpr Index least_rows = 4;
-    constexpr double least_year = 1000;
     if (counts_up && first == 0 && form_differs && labels >= least_labels) return true;
     const bool next_counts_up = next.counts_up && next.size > 2;
-    const bool like_labels = counts_up && (first == 0 || first >= least_year) &&
-                             (labels >= least_labels ? !next_counts_up : form_differs);
-    if (like_labels ||
-        (rises && form_differs && labels >= least_labels && data_rows() >= least_rows)) {
+    const bool like_labels =
+        counts_up && first == 0 && (labels >= least_labels ? !next_counts_up : form_differs);
+    const bool many = labels >= least_labels && data_rows() >= least_rows;
+    const bool differs = rises && whole && form_differs && (many || (has_name && labels > 1));
+    if (like_labels || differs || is_an_axis(row, has_name)) {
       refuse_line(row.line, in_quotes(row.start),
                   " could be data or the columns' names; say which with --no-header or --header");
     }
     return false;
+  }
+
+  /// Whether a first row rises as years or wavelengths do, while the others do not.
+  bool is_an_axis(const SampleRow& row, bool has_name) const {
+    constexpr Index least_years = 3;
+    constexpr Index least_points = 8;  // One in 5,000 rows of so many random numbers rises.
+    constexpr double earliest_year = 1800;
+    constexpr double latest_year = 2200;
+    const Index labels = row.size - (has_name ? 1 : 0);
+    const bool years = labels >= least_years && row.integers == row.size - 1 &&
+                       row.second > earliest_year && row.second < latest_year;
+    // A matrix of distances starts at zero, and its first row may well rise.
+    const bool points = labels >= least_points && row.second > 0 &&
+                        parse_decimal(row.first).value_or(Decimal{1}).value > 0;
+    const Index rising = count_data([](const SampleRow& other) { return other.rises; }, 1);
+    return row.rises && (years || points) && 2 * rising < data_rows() - 1;
   }
 
   /// Whether the first column counts the rows, or is quoted where the others are not.
@@ -162,7 +199,7 @@ class LayoutFinder {
   /// Whether the header leaves the first column without a name, as pandas and R do for an index.
   bool header_skips_first_column() const {
     if (!has_header()) return false;
-    const SampleRow& header = rows_[data_ - 1];
+    const SampleRow& header = rows_[header_row()];
     if (header.size == layout_.width - 1) return first_column_is_an_index();
     // A second header, of units or groups, often has gaps.
     const auto names_it = [&](const SampleRow& row) {
@@ -184,7 +221,12 @@ class LayoutFinder {
 
   /// A header with too many cells shows missing values, and one with too few shows split numbers.
   void fit_header() {
-    const SampleRow& header = rows_[data_ - 1];
+    const SampleRow& header = rows_[header_row()];
+    if (header.first.empty() && header.second_is_empty && !settings_.row_names) {
+      refuse_line(header.line,
+                  "the first two columns have no name, as if both were an index; save "
+                  "the table with one index, or pass --row-names if column 2 is data");
+    }
     if (header.size < layout_.width - layout_.first_value() && !settings_.header) {
       refuse_line(header.line, "has ", header.size, " names, but the rows have ", layout_.width,
                   " cells; do the numbers hold the delimiter? If the line is a title, start it "
@@ -228,7 +270,15 @@ class LayoutFinder {
     const auto is_pair = [](const SampleRow& row) {
       return row.size == 2 && is_bare_integer(row.first) && row.integers == 1 && row.negatives == 0;
     };
-    const bool has_two_names = data_ > 0 && rows_[data_ - 1].size > 1;
+    const bool has_two_names = data_ > 0 && rows_[header_row()].size > 1;
+    const auto is_grouped = [](const SampleRow& row) {
+      return row.size == 2 && row.second_is_a_group;
+    };
+    if (data_ > 0 && !has_two_names && !settings_.decimal_mark && layout_.delimiter == ',' &&
+        count_data(is_grouped) == data_rows()) {
+      refuse_line(rows_[data_].line, "the comma in ", in_quotes(rows_[data_].start),
+                  " could separate thousands; if it separates columns, pass --decimal point");
+    }
     if (settings_.decimal_mark || layout_.delimiter != ',' || has_two_names ||
         count_data(is_pair) < data_rows()) {
       return;
@@ -243,7 +293,7 @@ class LayoutFinder {
   }
 
   void write_notes() {
-    const std::size_t titles = data_ - (has_header() ? 1 : 0);
+    const std::size_t titles = has_header() ? header_row() : data_;
     if (titles > 0) {
       const std::string lines =
           titles == 1 ? joined("line ", rows_[0].line, " was")
@@ -251,7 +301,7 @@ class LayoutFinder {
       layout_.notes.push_back(lines + " taken as a title: " + in_quotes(rows_[0].start));
     }
     if (has_header()) {
-      const SampleRow& header = rows_[data_ - 1];
+      const SampleRow& header = rows_[header_row()];
       layout_.notes.push_back(
           joined("line ", header.line, " was taken as the header: ", in_quotes(header.start)));
     }
@@ -266,6 +316,7 @@ class LayoutFinder {
   TableLayout layout_;
   std::size_t data_ = 0;  ///< The first of the rows that is data.
   bool starts_with_words_ = false;
+  bool names_index_ = false;  ///< Whether a line between the header and the data names the index.
 };
 
 }  // namespace

@@ -113,12 +113,17 @@ SampleRow summarise(const Record& record, const std::vector<std::string_view>& c
     const std::string_view cell = cells[j];
     const CellKind kind = kind_of(cell);
     const bool integer = is_bare_integer(cell);
-    const double value = integer ? parse_decimal(cell).value_or(Decimal{}).value : 0;
+    const double value = parse_decimal(cell).value_or(Decimal{NAN}).value;
     row.words += kind == CellKind::word ? 1 : 0;
-    row.rises = row.rises && integer && (j == 1 || value > previous);
+    row.rises = row.rises && kind == CellKind::number && (j == 1 || value > previous);
     row.counts_up = row.counts_up && integer && (j == 1 || value == previous + 1);
     previous = value;
-    if (j == 1) row.second = value;
+    if (j == 1) {
+      row.second = value;
+      row.second_is_empty = cell.empty();
+      row.second_is_a_group =
+          is_bare_integer(row.first) && cell.find_first_not_of("0123456789") == 3;
+    }
     if (kind != CellKind::number) continue;
     ++row.numbers;
     row.integers += integer ? 1 : 0;

@@ -38,9 +38,11 @@ struct SampleRow {
   MarkCount points{};  ///< These two count the first cell too.
   MarkCount commas{};
 
-  double second = 0;      ///< The value of the second cell.
-  bool rises = true;      ///< Whether the cells from the second on are integers that rise.
-  bool counts_up = true;  ///< Whether they rise by one each time.
+  double second = 0;  ///< The value of the second cell.
+  bool second_is_empty = false;
+  bool second_is_a_group = false;  ///< Whether the row starts as 1,234.5 does.
+  bool rises = true;               ///< Whether the cells from the second on are numbers that rise.
+  bool counts_up = true;           ///< Whether they are integers that rise by one each time.
 
   bool rest_are_numbers() const { return numbers == size - 1; }
 };
