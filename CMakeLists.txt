@@ -6,6 +6,7 @@ option(RANGEHOLDER_BUILD_COMMAND "Build the command (docs/installing.md lists wh
 option(RANGEHOLDER_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_BUILD_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(RANGEHOLDER_BUILD_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(RANGEHOLDER_INSTALL "Add our files to the install target" ${PROJECT_IS_TOP_LEVEL})
 option(RANGEHOLDER_ENABLE_KERNELS "Build the portable provider, if Kokkos Kernels is found" ON)
 option(RANGEHOLDER_ENABLE_MPI "Build rangeholder::mpi, for sharded matrices" OFF)

@@ -16,3 +16,6 @@ if(RANGEHOLDER_ENABLE_MPI)
   target_link_libraries(rangeholder_mpi_scaling PRIVATE rangeholder_internals rangeholder::mpi
                                                         benchmark::benchmark)
 endif()
+
+add_executable(rangeholder_call_time call_time.cpp)
+target_link_libraries(rangeholder_call_time PRIVATE rangeholder)

@@ -49,7 +49,9 @@ def write_coordinates(file: Path, order: str) -> None:
 
 
 def read_table(file: Path) -> Any:  # noqa: ANN401
-    return pd.read_csv(file, index_col=0) if "index" in file.name else pd.read_csv(file, header=None)
+    return (
+        pd.read_csv(file, index_col=0) if "index" in file.name else pd.read_csv(file, header=None)
+    )
 
 
 FILES: dict[str, Callable[[Path], None]] = {

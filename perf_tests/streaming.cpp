@@ -3,7 +3,6 @@
 // scratch and its result, in units of m max(r, 32) scalars.
 
 #include "matrices.hpp"
-#include "saved_input.hpp"
 #include "unit_tests/support/tools.hpp"
 
 namespace rangeholder::bench {
@@ -42,7 +41,6 @@ template <class Make>
 void add_stream(Session& session, const std::string& name, double tolerance, const Make& make) {
   register_timed(session, "stream/" + name, 3, [=, &session](benchmark::State& state) {
     const Matrix<double>& A = session.input(name, make);
-    save_for_peer(A);
     Context<>& ctx = session.ctx();
     std::optional<Svd<double>> f;
     const test::Events events = test::watch([&] { f = streamed(ctx, A, tolerance, 1); });

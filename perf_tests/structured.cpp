@@ -7,7 +7,6 @@
 
 #include "dense/small_svd.hpp"
 #include "matrices.hpp"
-#include "saved_input.hpp"
 
 namespace rangeholder::bench {
 namespace {
@@ -80,7 +79,6 @@ template <class Make>
 void add_eigh(Session& session, const std::string& name, Target target, const Make& make) {
   register_timed(session, "eigh/" + name, rounds, [=, &session](benchmark::State& state) {
     const Matrix<double>& A = session.input(name, make);
-    save_for_peer(A);
     const auto ours = [&] { return eigh(session.ctx(), A, target); };
     const auto f = ours();
     const auto scaled = copy_of(f.vectors());
@@ -105,16 +103,13 @@ void measure_graph(Session& session, benchmark::State& state) {
   }
   const Kokkos::View<int*, Kokkos::HostSpace> offsets("offsets", nodes + 1);
   const Kokkos::View<int*, Kokkos::HostSpace> columns("columns", entries.size());
-  const Matrix<double, Kokkos::DefaultHostExecutionSpace> places("places", entries.size(), 2);
   int count = 0;
   for (const auto& entry : entries) {
-    places(count, 0) = entry.first.first;
-    places(count, 1) = columns(count) = entry.first.second;
+    columns(count) = entry.first.second;
     ++count;
     ++offsets(entry.first.first + 1);
   }
   std::partial_sum(offsets.data(), offsets.data() + nodes + 1, offsets.data());
-  save_for_peer(places);
   const Kokkos::View<double*> ones("ones", entries.size());
   Kokkos::deep_copy(ones, 1);
   Context<>& ctx = session.ctx();
@@ -136,7 +131,6 @@ void add_interpolative(Session& session, const std::string& name, double toleran
                        const Make& make) {
   register_timed(session, "id/" + name, rounds, [=, &session](benchmark::State& state) {
     const Matrix<double>& A = session.input(name, make);
-    save_for_peer(A);
     const Target target = relative(tolerance);
     const auto ours = [&] { return interpolative(session.ctx(), A, target); };
     const auto f = ours();

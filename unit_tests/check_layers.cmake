@@ -1,6 +1,6 @@
 # Includes point one way: a folder of src/ may use only itself and those before it here.
 set(layers tpl accuracy backend dense providers distributed qr operators residual subspace
-           streaming factorizations optimizer cli)
+           streaming factorizations optimizer cli python)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/src/*.?pp ${ROOT}/tpl/*.?pp ${ROOT}/include/*.hpp)
 set(includes 0)

@@ -2,6 +2,8 @@
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/include/*.hpp ${PROJECT_SOURCE_DIR}/src/*.hpp ${PROJECT_SOURCE_DIR}/tpl/*.hpp)
 
+list(FILTER headers EXCLUDE REGEX src/python/)  # They need nanobind.
+
 # The builds for CUDA and Trilinos take only the headers that no other build can.
 foreach(feature "HAS_DEVICE;cuda|device_queue" "HAS_KERNELS;portable_provider|tpl/kokkos_kernels"
                 "ENABLE_MPI;mpi.hpp" "ENABLE_TPETRA;tpetra")

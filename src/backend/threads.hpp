@@ -16,8 +16,14 @@ class Threads {
  public:
   using memory_space = Kokkos::HostSpace;
 
+  using Task = std::function<void(Index worker)>;
+  using Launch = std::function<void(const char* label, Index workers, const Task& task)>;
+
   /// The calling thread alone.
   Threads() = default;
+
+  /// Threads that the caller starts, without Kokkos.
+  Threads(Index count, Launch launch) : count_(count), launch_(std::move(launch)) {}
 
   template <class Exec>
   Threads(const Exec& exec)  // NOLINT(google-explicit-constructor)
@@ -57,10 +63,8 @@ class Threads {
   }
 
  private:
-  using Task = std::function<void(Index worker)>;
-
   Index count_ = 1;
-  std::function<void(const char*, Index, const Task&)> launch_;
+  Launch launch_;
 };
 
 }  // namespace rangeholder::detail

@@ -207,7 +207,7 @@ void Stream<Scalar>::append_all(Backend& backend, const Product& M, const Operan
   constexpr const char* call = "pod";
   const Operand<Scalar> A = whole_operand(backend, call, distribution, shard);
   check_shape(call, "A", ConstRef<Scalar>(nullptr, shard.rows, shard.cols, 1, 1),
-              factors.rows.value_or(0).count, shard.cols.size);
+              factors.rows.value_or(shard.rows).count, shard.cols.size);
   for_each_block(backend, A, [&](ConstRef<Scalar> block) {
     append_block(backend, call, *this, M, block.local(), false);
   });

@@ -16,6 +16,15 @@ KernelSet make_host_kernels(Backend& backend) {
 
 }  // namespace
 
+std::unique_ptr<Backend> make_host_backend(std::unique_ptr<Queue> queue, const Threads& threads,
+                                           bool on_openmp) {
+  // Only inside a region of OpenMP does a BLAS know to keep to one thread.
+  const Index callers = on_openmp ? tpl::concurrent_blas_callers() : 1;
+  return std::make_unique<Backend>(std::move(queue),
+                                   Backend::Parts{make_host_kernels, make_lapack_providers, threads,
+                                                  std::min(threads.concurrency(), callers)});
+}
+
 template <class Exec>
 std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider) {
   const Threads threads(exec);
@@ -28,12 +37,7 @@ std::unique_ptr<Backend> make_backend(const Exec& exec, Provider provider) {
                                      Backend::Parts{make_host_kernels, make_providers, threads},
                                      make_backend(exec, Provider::automatic));
   }
-  // Only inside a region of OpenMP does a BLAS know to keep to one thread.
-  const Index callers =
-      std::string_view(Exec::name()) == "OpenMP" ? tpl::concurrent_blas_callers() : 1;
-  return std::make_unique<Backend>(std::move(queue),
-                                   Backend::Parts{make_host_kernels, make_lapack_providers, threads,
-                                                  std::min(threads.concurrency(), callers)});
+  return make_host_backend(std::move(queue), threads, std::string_view(Exec::name()) == "OpenMP");
 }
 
 template std::unique_ptr<Backend> make_backend(const Kokkos::DefaultHostExecutionSpace&, Provider);

@@ -167,6 +167,30 @@ CompactQr<Scalar> CompactQr<Scalar>::clone(Backend& backend) const {
 }
 
 template <class Scalar>
+void CompactQr<Scalar>::save(Backend& backend, Ref<Scalar> V, Ref<Scalar> T, Ref<Scalar> R) const {
+  check_shape("HouseholderQr::save", "V", V, rows(), cols_);
+  check_shape("HouseholderQr::save", "T", T, size(), size());
+  reflectors_.save(backend, V, T);
+  r_columns(backend, 0, cols_, R, Gauge::raw);
+}
+
+template <class Scalar>
+CompactQr<Scalar> CompactQr<Scalar>::borrow(Backend& backend, ConstRef<Scalar> V,
+                                            ConstRef<Scalar> T, ConstRef<Scalar> R) {
+  constexpr const char* call = "HouseholderQr::borrow";
+  const Index k = std::min(V.rows(), V.cols());
+  check_shape(call, "T", T, k, k);
+  check_shape(call, "R", R, k, V.cols());
+  if (k > 0 && !(is_column_major(V) && is_column_major(T) && is_column_major(R))) {
+    throw InvalidArgument(message(call, "V, T and R must be column-major"));
+  }
+  CompactQr borrowed({}, Reflectors<Scalar>::borrow(backend, V, T));
+  borrowed.R_.ref = as_writable(R);
+  borrowed.cols_ = V.cols();
+  return borrowed;
+}
+
+template <class Scalar>
 void CompactQr<Scalar>::reserve_r(Backend& backend, Index cols) {
   if (cols > R_.ref.cols()) move_r(backend, cols);
 }

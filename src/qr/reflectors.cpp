@@ -87,6 +87,35 @@ Reflectors<Scalar> Reflectors<Scalar>::clone(Backend& backend) const {
 }
 
 template <class Scalar>
+void Reflectors<Scalar>::save(Backend& backend, Ref<Scalar> V, Ref<Scalar> T) const {
+  auto& kernels = backend.kernels<Scalar>();
+  kernels.zero(T);
+  kernels.zero(V.col_range(size_, V.cols()));
+  for (std::size_t b = 0; b < used_; ++b) {
+    const Block& H = blocks_[b];
+    kernels.zero(V.block(0, H.first, H.first, H.size()));
+    kernels.copy(H.v(H.first, H.last), V.block(H.first, H.first, rows() - H.first, H.size()));
+    kernels.copy(H.t(H.first, H.last), T.block(H.first, H.first, H.size(), H.size()));
+  }
+}
+
+template <class Scalar>
+Reflectors<Scalar> Reflectors<Scalar>::borrow(Backend& backend, ConstRef<Scalar> V,
+                                              ConstRef<Scalar> T) {
+  Reflectors borrowed(V.rows());
+  borrowed.size_ = T.rows();
+  const Index widest = backend.tuning().reflector_block;
+  for (Index first = 0; first < T.rows(); first += widest) {
+    const Index last = std::min(first + widest, T.rows());
+    borrowed.blocks_.push_back({nullptr, as_writable(V.col_range(first, last)),
+                                as_writable(T.block(first, first, last - first, last - first)),
+                                first, last});
+  }
+  borrowed.used_ = borrowed.blocks_.size();
+  return borrowed;
+}
+
+template <class Scalar>
 void Reflectors<Scalar>::unshare(Backend& backend) {
   for (Block& block : blocks_) block = copy_block(backend, block, block.V.cols());
 }

@@ -7,7 +7,13 @@ endif()
 
 # A parent project may already have Kokkos. Any version from 3.4 will do, so none is asked for.
 if(NOT TARGET Kokkos::kokkos)
-  find_package(Kokkos REQUIRED)
+  find_package(Kokkos QUIET)
+  if(NOT Kokkos_FOUND)
+    message(FATAL_ERROR "rangeholder needs Kokkos 3.4 or later, and CMake found none. Set Kokkos_ROOT to "
+                        "the folder where it is installed. For pip, it must be built with "
+                        "-DCMAKE_POSITION_INDEPENDENT_CODE=ON. If you have no Kokkos, clone rangeholder "
+                        "on Debian and run `./dev wheel` or `./dev build`, which build one.")
+  endif()
   message(STATUS "Found Kokkos: ${Kokkos_DIR} (${Kokkos_DEVICES})")
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/trilinos.cmake)

@@ -28,6 +28,13 @@ class CompactQr {
   /// Throws InvalidArgument unless every process has the same state and the same arguments.
   void check_in_step(Backend& backend, const char* call, Index start, Index end, Gauge gauge) const;
 
+  /// The state of an unsharded factorisation as three matrices, for a framework that wants no other
+  /// objects: V is m x n, T is k x k and R is k x n.
+  void save(Backend& backend, Ref<Scalar> V, Ref<Scalar> T, Ref<Scalar> R) const;
+  /// Refers to saved column-major matrices. It may be read and appended to, but not truncated.
+  static CompactQr borrow(Backend& backend, ConstRef<Scalar> V, ConstRef<Scalar> T,
+                          ConstRef<Scalar> R);
+
   CompactQr clone(Backend& backend) const;
   CompactQr leading(Index cols) const;
   void truncate(Index cols);

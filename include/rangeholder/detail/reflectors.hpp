@@ -10,6 +10,12 @@ namespace rangeholder::detail {
 
 class Scratch;
 
+/// For a matrix that is kept in a writable type, but is only ever read.
+template <class Scalar>
+Ref<Scalar> as_writable(ConstRef<Scalar> X) {
+  return {const_cast<Scalar*>(X.data()), X.rows(), X.cols(), X.row_stride(), X.col_stride()};
+}
+
 /// A growing product of Householder reflectors, Q = H_0 ... H_(k-1), H_j = I - tau_j v_j v_j^H.
 ///
 ///     V_0       V_1        T_0       T_1
@@ -37,6 +43,12 @@ class Reflectors {
   Axis row_axis() const { return rows_; }
   Index size() const { return size_; }
   Index capacity() const;
+
+  /// Writes all of V, and the blocks of T on the diagonal of a square matrix. The rest is zero.
+  void save(Backend& backend, Ref<Scalar> V, Ref<Scalar> T) const;
+  /// Refers to what `save` wrote of reflectors whose blocks all came from `reserve`. Both must be
+  /// column-major. Growing it never writes to them.
+  static Reflectors borrow(Backend& backend, ConstRef<Scalar> V, ConstRef<Scalar> T);
 
   Reflectors clone(Backend& backend) const;
   /// The same reflectors in the same storage.
