@@ -21,7 +21,8 @@ struct Call {
   /// Returns work(backend, request), with the means in its `mean`.
   template <class Scalar, class Work>
   auto run(Structure structure, const Work& work) const {
-    return in_turn(place, Interrupts::allowed, [&](Backend& backend) {
+    const Needs needs{Interrupts::allowed, source.rows * source.cols};
+    return in_turn(place, needs, [&](Backend& backend) {
       const Distribution alone;
       const SourceMatrix<Scalar> A(backend, source, place, center);
       auto result = work(backend, detail::Request<Scalar>{
@@ -96,11 +97,12 @@ nb::tuple call_interpolative(const Call& call) {
 template <class Scalar>
 nb::object call_deim(const Place& place, const Input& U) {
   const ConstRef<Scalar> modes = input<Scalar>(U, place);
-  const auto rows = in_turn(place, Interrupts::allowed, [&](Backend& backend) {
-    auto found = allocate<Index>(backend, modes.cols());
-    detail::Deim<Scalar>::choose(backend, {}, modes, found.ref);
-    return found;
-  });
+  const auto rows =
+      in_turn(place, {Interrupts::allowed, modes.rows() * modes.cols()}, [&](Backend& backend) {
+        auto found = allocate<Index>(backend, modes.cols());
+        detail::Deim<Scalar>::choose(backend, {}, modes, found.ref);
+        return found;
+      });
   return to_python(rows, place, As::vector);
 }
 
@@ -110,18 +112,20 @@ template <class Scalar>
 nb::object call_project(const Place& place, const Source& source, const std::optional<Input>& mean,
                         const Input& directions) {
   const ConstRef<Scalar> V = input<Scalar>(directions, place);
-  const auto scores = in_turn(place, Interrupts::allowed, [&](Backend& backend) {
-    const SourceMatrix<Scalar> matrix(backend, source, place);
-    detail::Operand<Scalar> A = matrix.operand(backend);
-    if (mean) {
-      const ConstRef<Scalar> m = input<Scalar>(*mean, place);
-      if (!A.dense || m.rows() != source.cols) throw std::invalid_argument("the mean does not fit");
-      A.dense->offsets = {m.data(), source.rows, source.cols, 0, m.row_stride()};
-    }
-    auto product = allocate<Scalar>(backend, source.rows, V.cols());
-    detail::Operands<Scalar>::apply(backend, A, false, V, product.ref);
-    return product;
-  });
+  const auto scores =
+      in_turn(place, {Interrupts::allowed, source.rows * source.cols}, [&](Backend& backend) {
+        const SourceMatrix<Scalar> matrix(backend, source, place);
+        detail::Operand<Scalar> A = matrix.operand(backend);
+        if (mean) {
+          const ConstRef<Scalar> m = input<Scalar>(*mean, place);
+          if (!A.dense || m.rows() != source.cols)
+            throw std::invalid_argument("the mean does not fit");
+          A.dense->offsets = {m.data(), source.rows, source.cols, 0, m.row_stride()};
+        }
+        auto product = allocate<Scalar>(backend, source.rows, V.cols());
+        detail::Operands<Scalar>::apply(backend, A, false, V, product.ref);
+        return product;
+      });
   return to_python(scores, place);
 }
 

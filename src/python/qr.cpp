@@ -14,13 +14,13 @@ void bind_making(nb::class_<detail::CompactQr<Scalar>>& type) {
   using Qr = detail::CompactQr<Scalar>;
   type.def_static("factor",
                   [](const Place& p, const Input& A) {
-                    return in_turn(p, Interrupts::allowed, [&](Backend& backend) {
+                    return in_turn(p, {Interrupts::allowed}, [&](Backend& backend) {
                       return Qr(backend, {}, input<Scalar>(A, p));
                     });
                   })
       .def_static("from_factors",
                   [](const Place& p, const Input& Q, const Input& R) {
-                    return in_turn(p, Interrupts::allowed, [&](Backend& backend) {
+                    return in_turn(p, {Interrupts::allowed}, [&](Backend& backend) {
                       return Qr(backend, {}, input<Scalar>(Q, p), input<Scalar>(R, p));
                     });
                   })

@@ -62,12 +62,14 @@ class BoundStream {
 
   void append(const Place& place, const Input& snapshots) {
     const auto block = input<Scalar>(snapshots, place);
-    use(place, [&](Backend& backend) { stream_.append(backend, product(backend), block); });
+    use(
+        place, [&](Backend& backend) { stream_.append(backend, product(backend), block); },
+        block.rows());
   }
 
   /// For a stream that is thrown away if the call fails.
   void append_all(const Place& place, const Source& source) {
-    in_turn(place, Interrupts::allowed, [&](Backend& backend) {
+    in_turn(place, {Interrupts::allowed, source.rows * source.cols}, [&](Backend& backend) {
       const SourceMatrix<Scalar> A(backend, source, place);
       stream_.append_all(backend, product(backend), A.operand(backend));
     });
@@ -117,8 +119,9 @@ class BoundStream {
  private:
   /// While an inner product runs in Python, another call could reach this stream in mid-step.
   template <class Work>
-  auto use(const Place& place, const Work& work) {
-    return in_turn(place, [&](Backend& backend) {
+  auto use(const Place& place, const Work& work, Index first_rows = 0) {
+    const Index length = std::max(rows(), first_rows);  // The basis is never wider than this.
+    return in_turn(place, {Interrupts::deferred, length * length}, [&](Backend& backend) {
       if (busy_) throw std::runtime_error("the stream is in the middle of another call");
       busy_ = true;
       const std::unique_ptr<bool, void (*)(bool*)> release(&busy_,

@@ -150,7 +150,7 @@ std::string library_of(const void* function) {
 
 }  // namespace
 
-Turn::Turn(const Place& place, Interrupts interrupts) : place_(place), interrupts_(interrupts) {
+Turn::Turn(const Place& place, const Needs& needs) : place_(place), needs_(needs) {
   // Waiting behind a long call of another thread can be interrupted too.
   while (!shared().right_to_compute.try_lock()) {
     PyThreadState* const thread = PyEval_SaveThread();
@@ -190,12 +190,15 @@ void Turn::begin() {
   thread_ = PyEval_SaveThread();
   sleep_if_exiting();
   current_turn = this;
+  users_threads_ = omp_get_max_threads();
+  if (needs_.entries <= entries_for_one_thread) omp_set_num_threads(1);
   next_poll = Clock::now() + time_between_polls;
 }
 
 // The GIL comes first, so that exit cannot begin while this thread is between the two.
 void Turn::end() {
   current_turn = nullptr;
+  omp_set_num_threads(users_threads_);
   sleep_if_exiting();
   PyEval_RestoreThread(thread_);
   shared().right_to_compute.unlock();
@@ -211,7 +214,7 @@ Turn::Pause::~Pause() {
 void Turn::poll() {
   if (current_turn == nullptr || Clock::now() < next_poll) return;
   sleep_if_exiting();
-  if (current_turn->interrupts_ == Interrupts::deferred) return;
+  if (current_turn->needs_.interrupts == Interrupts::deferred) return;
   in_python([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });

@@ -8,6 +8,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -24,10 +25,22 @@ using Place = std::optional<std::pair<int, std::uintptr_t>>;
 /// Whether Ctrl-C may end a call half way. Only a call that changes no object can allow that.
 enum class Interrupts { allowed, deferred };
 
+/// Up to this many entries a second thread gains nothing. It can cost a hundred times the work,
+/// when NumPy's idle threads are still spinning on the cores that ours wait for.
+constexpr Index entries_for_one_thread = 100'000;
+
+/// What a call needs of its turn.
+struct Needs {
+  Interrupts interrupts = Interrupts::deferred;
+  /// The size of the largest matrix that it factors, if that is known. The number of threads
+  /// depends on nothing else, so that results repeat.
+  Index entries = std::numeric_limits<Index>::max();
+};
+
 /// While it lives, this thread has a backend and the right to compute, and not the GIL.
 class Turn : detail::Immovable {
  public:
-  explicit Turn(const Place& place, Interrupts interrupts = Interrupts::deferred);
+  Turn(const Place& place, const Needs& needs);
   ~Turn();
 
   detail::Backend& backend() const { return *backend_; }
@@ -54,7 +67,8 @@ class Turn : detail::Immovable {
   void end();
 
   Place place_;
-  Interrupts interrupts_;
+  Needs needs_;
+  int users_threads_ = 0;
   std::unique_ptr<detail::Backend> backend_;
   std::shared_ptr<void> device_;  ///< It keeps the place's device current.
   PyThreadState* thread_ = nullptr;
@@ -62,8 +76,8 @@ class Turn : detail::Immovable {
 
 /// Returns work(backend), which runs in a turn. On a device, its results are then ready.
 template <class Work>
-auto in_turn(const Place& place, Interrupts interrupts, const Work& work) {
-  const Turn turn(place, interrupts);
+auto in_turn(const Place& place, const Needs& needs, const Work& work) {
+  const Turn turn(place, needs);
   const auto wait = [&] { turn.backend().queue().fence("the end of a call from Python"); };
   if constexpr (std::is_void_v<decltype(work(turn.backend()))>) {
     work(turn.backend());
@@ -77,7 +91,7 @@ auto in_turn(const Place& place, Interrupts interrupts, const Work& work) {
 
 template <class Work>
 auto in_turn(const Place& place, const Work& work) {
-  return in_turn(place, Interrupts::deferred, work);
+  return in_turn(place, Needs{}, work);
 }
 
 /// Adds the functions that Python calls around a fork and at exit.

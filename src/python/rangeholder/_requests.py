@@ -1,5 +1,6 @@
 """Checks the keywords that say what is wanted, and turns them into the library's types."""
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -89,7 +90,14 @@ class Request(NamedTuple):
     on_block: Any  # The compiled options only borrow it.
 
 
+@functools.cache
+def _default_request() -> Request:
+    return request("", {"seed": 0})
+
+
 def request(call: str, given: Options) -> Request:
+    if not given:
+        return _default_request()
     if unknown := given.keys() - Options.__optional_keys__:
         raise TypeError(f"{call}() got an unexpected keyword argument {unknown.pop()!r}")
     progress = given.get("progress")

@@ -27,7 +27,7 @@ __all__ = ["PCA", "TruncatedSVD"]
 
 Values = np.ndarray[Any, Any]
 
-_ENTRIES_IN_A_BATCH = 2**24  # Sparse rows are made dense for a stream, 128 MiB at a time.
+_ENTRIES_IN_A_BATCH = 2**24  # Rows are centred, or made dense, 128 MiB at a time.
 
 
 def _validated(estimator: Any, X: Any, reset: bool, center: bool = False) -> Any:
@@ -75,6 +75,15 @@ def _scores(X: Any, mean: Values | None, components: Values) -> Values:
     return scores
 
 
+def _mean_and_scatter(rows: Values) -> tuple[Values, Values]:
+    """Returns the mean, and a short matrix with the same Gram matrix as the centred rows."""
+    if len(rows) <= 2 * rows.shape[1]:
+        mean = rows.mean(axis=0, dtype=np.float64)
+        return mean, (rows - mean).astype(rows.dtype, copy=False)
+    f = svd(rows, rank=rows.shape[1], center=True)
+    return np.asarray(f.mean, np.float64), f.S[:, None] * f.Vh
+
+
 class PCA(decomposition.PCA):  # type: ignore[misc]
     """Principal component analysis, for dense or sparse data, at once or in batches.
 
@@ -114,7 +123,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         """Sets the attributes from an SVD whose directions are these rows. Returns their signs."""
         most = min(n_samples, directions.shape[1])
         freedom = max(n_samples - 1, 1)
-        kept = f.rank
+        kept = min(f.rank, most)
         if self.n_components == "mle":
             kept = int(_infer_dimension(f.S**2 / freedom, n_samples))
         signs = _signs(directions[:kept])
@@ -140,7 +149,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         if self.svd_solver == "full" and not issparse(X):
             options["method"] = "direct"
         f = svd(X, center=True, **self._target(min(X.shape)), **options)
-        self._stream_state: dict[str, Any] | None = None
+        self._batches: dict[str, Any] | None = None
         return X, f, self._adopt(f, f.Vh, X.shape[0])
 
     def fit(self, X: Any, y: Any = None) -> "PCA":
@@ -186,48 +195,50 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         if self.n_components == "mle":
             raise ValueError("partial_fit cannot take n_components='mle'")
         X = _validated(self, X, reset=not hasattr(self, "components_"), center=True)
-        stream = self._resumed_stream(X.shape[1])
-        if issparse(X):
-            rows = X.tocsr()
-            for batch in gen_batches(X.shape[0], max(_ENTRIES_IN_A_BATCH // X.shape[1], 1)):
-                stream.append(rows[batch].toarray().T)
-        else:
-            stream.append(X.T)
+        stream, mean, seen = self._resumed(X.shape[1])
+        rows = X.tocsr() if issparse(X) else X
+        for batch in gen_batches(X.shape[0], max(_ENTRIES_IN_A_BATCH // X.shape[1], 1)):
+            part = rows[batch].toarray() if issparse(X) else rows[batch]
+            own_mean, scatter = _mean_and_scatter(part)
+            # Chan, Golub and LeVeque's update: the two means' difference is one more direction.
+            shift, share = own_mean - mean, len(part) / (seen + len(part))
+            between = (math.sqrt(seen * share) * shift).astype(scatter.dtype)
+            stream.append(np.vstack([scatter, between]).T)
+            mean, seen = mean + share * shift, seen + len(part)
         f = stream.svd()
-        self._stream_state = {"n_components": self.n_components, **stream.__getstate__()}
-        self._adopt(f, f.U.T, stream.shape[1])
-        self.n_samples_seen_ = self.n_samples_
+        f.mean = mean.astype(f.U.dtype)
+        self._batches = {
+            "n_components": self.n_components,
+            "rows_mean": mean,
+            **stream.__getstate__(),
+        }
+        self._adopt(f, f.U.T, seen)
+        self.n_samples_seen_ = seen
         return self
 
-    def _resumed_stream(self, n_features: int) -> StreamingSvd:
-        stream = StreamingSvd(**self._target(n_features), center=True, keep_v=False)
+    def _resumed(self, n_features: int) -> tuple[StreamingSvd, Values, int]:
+        """A stream with the scatter of the rows so far about their mean, that mean and their count."""
+        stream = StreamingSvd(**self._target(n_features), keep_v=False)
         if not hasattr(self, "components_"):
-            return stream
-        state = self._stream_state
-        if state is None:
-            state = self._state_after_fit(stream)
-        elif state["n_components"] != self.n_components:
+            return stream, np.zeros(n_features), 0
+        if self._batches is None:
+            self._seed(stream)
+            return stream, self.mean_.astype(np.float64), self.n_samples_
+        if self._batches["n_components"] != self.n_components:
             raise ValueError("n_components has changed since partial_fit was last called")
-        stream.__setstate__(state)
-        return stream
+        stream.__setstate__(self._batches)
+        return stream, self._batches["rows_mean"], self.n_samples_
 
-    def _state_after_fit(self, stream: StreamingSvd) -> dict[str, Any]:
-        """The state of a stream that has seen the rows, and has kept only the components."""
-        n_features = len(self.mean_)
-        unit = np.zeros((n_features, 1), self.mean_.dtype)
-        # A row and its negative have no mean, and add twice their square to the scatter matrix.
-        half = self.components_.T * (self.singular_values_ * math.sqrt(0.5))
-        stream.append(np.hstack([half, -half]) if half.size else unit)
+    def _seed(self, stream: StreamingSvd) -> None:
+        """Gives a stream the components that `fit` kept, and tells it how much `fit` left out."""
+        stream.append(self.components_.T * self.singular_values_)
         stream.svd()
         state = stream.__getstate__()
-        tally = state["tally"]
         share = float(np.sum(self.explained_variance_ratio_, dtype=np.float64))
-        lost = tally["total"] * max(1 / share - 1, 0) if share > 0 else 0
-        tally["total"] += lost
-        tally["from_basis"] += lost
-        tally["cols"] = max(self.n_samples_, tally["basis"])
-        state["mean"] = np.hstack([self.mean_[:, None], unit])
-        return state
+        lost = state["tally"]["total"] * max(1 / share - 1, 0) if share > 0 else 0
+        state["tally"]["total"] += lost
+        state["tally"]["from_basis"] += lost
+        stream.__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
