@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rangeholder VERSION 0.1.0 LANGUAGES CXX
+project(rangeholder VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Low-rank approximation to a tolerance, on Kokkos")
 
 option(RANGEHOLDER_BUILD_COMMAND "Build the command (docs/installing.md lists what it needs)" ${PROJECT_IS_TOP_LEVEL})

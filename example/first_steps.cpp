@@ -12,10 +12,7 @@ int main(int argc, char** argv) {
       });
 
   rh::Context<> ctx;
-  const auto f = rh::qb(ctx, A, rh::relative(1e-6));  // |A - QB|_F <= 1e-6 |A|_F
-  const auto Q = f.q(ctx);                            // 3000 x rank, orthonormal
-  const auto B = f.b();                               // rank x 2000
-  std::printf("Q is %zu x %zu, B is %zu x %zu, error %.1e (%s)\n", Q.extent(0), Q.extent(1),
-              B.extent(0), B.extent(1), f.error(), rh::to_string(f.error_kind()));
+  const auto f = rh::svd(ctx, A, rh::relative(1e-6));  // A ~ f.u() diag(f.s()) f.v()^T
+  std::printf("rank %zu, error %.1e\n", f.s().size(), f.error());
   return f.converged() ? 0 : 1;
 }

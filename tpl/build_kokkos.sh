@@ -3,6 +3,7 @@
 #
 #   build_kokkos.sh FOLDER kokkos         installs it in FOLDER/kokkos, with OpenMP
 #   build_kokkos.sh FOLDER kokkos-cuda    likewise, with CUDA for sm_90 too
+#   build_kokkos.sh FOLDER kokkos-arm     likewise, cross-compiled for Arm, without Kokkos Kernels
 #
 # The system's source lists and apt state are left alone.
 set -euo pipefail
@@ -61,6 +62,8 @@ if [[ $name == kokkos-cuda ]]; then
   compiler=(-DCMAKE_CXX_COMPILER="$kokkos/bin/nvcc_wrapper")
   options=("${compiler[@]}" -DKokkos_ENABLE_CUDA=ON
     -DKokkos_ENABLE_CUDA_LAMBDA=ON -DKokkos_ARCH_HOPPER90=ON)
+elif [[ $name == kokkos-arm ]]; then
+  options=(--toolchain "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/cmake/aarch64.cmake")
 fi
 
 cmake -S "$kokkos" -B "$deps/$name-build" -G Ninja --fresh -Wno-dev "${options[@]}" \
@@ -68,11 +71,13 @@ cmake -S "$kokkos" -B "$deps/$name-build" -G Ninja --fresh -Wno-dev "${options[@
   -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ENABLE_OPENMP=ON -DKokkos_ENABLE_SERIAL=ON
 cmake --build "$deps/$name-build" --target install
 
+cp "$kokkos/LICENSE" "$deps/$name/LICENSE.kokkos"
+[[ $name != kokkos-arm ]] || { touch "$deps/$name/complete"; exit; }
+
 cmake -S "$source_dir/kokkos-kernels" -B "$deps/$name-kernels-build" -G Ninja --fresh -Wno-dev \
   "${compiler[@]}" -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$deps/$name" \
   -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DKokkos_ROOT="$deps/$name" -DKokkosKernels_ADD_DEFAULT_ETI=OFF \
   -DKokkosKernels_ENABLE_TPL_CUBLAS=OFF -DKokkosKernels_ENABLE_TPL_CUSPARSE=OFF
 cmake --build "$deps/$name-kernels-build" --target install
-cp "$kokkos/LICENSE" "$deps/$name/LICENSE.kokkos"
 cp "$source_dir/kokkos-kernels/LICENSE" "$deps/$name/LICENSE.kokkos-kernels"
 touch "$deps/$name/complete"

@@ -22,6 +22,13 @@
 
 namespace rangeholder::tpl {
 
+/// How many registers hold vectors of this many bytes.
+#ifdef __aarch64__
+constexpr int vector_registers(int /*bytes*/) { return 32; }
+#else
+constexpr int vector_registers(int bytes) { return bytes == 64 ? 32 : 16; }
+#endif
+
 template <class T, int bytes>
 struct VectorOf {
   typedef T type __attribute__((vector_size(bytes)));  // NOLINT(modernize-use-using)

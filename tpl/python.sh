@@ -29,7 +29,7 @@ with_python_module() {
 test_python() {
   with_python_module test
   configure
-  compile --target rangeholder_python
+  compile --target rangeholder_python rangeholder_command first_steps  # The manual runs the last two.
   "$python" -m pytest -q "$@"
 }
 
@@ -55,13 +55,14 @@ wheel() {
   quietly "$python" -m auditwheel repair "$work"/plain/*.whl -w build/wheels
   # The licences of what it carries go with it.
   quietly "$python" -m wheel unpack build/wheels/*.whl -d "$work/plain"
-  local contents package
+  local contents licenses package
   contents=$(echo "$work"/plain/rangeholder-*/)
+  licenses=$(echo "$contents"*.dist-info)/licenses
   for package in libopenblas0-openmp libgfortran5 libgomp1; do
-    cp -L "/usr/share/doc/$package/copyright" "$(echo "$contents"*.dist-info)/licenses/$package"
+    cp -L "/usr/share/doc/$package/copyright" "$licenses/$package"
   done
-  find "${kokkos_dir%/lib*}" -maxdepth 1 -name 'LICENSE.kokkos' -exec cp {} "$contents"*.dist-info/licenses \;
-  cp "$python_home"/lib/*/site-packages/nanobind-*.dist-info/licenses/LICENSE "$(echo "$contents"*.dist-info)/licenses/nanobind"
+  find "${kokkos_dir%/lib*}" -maxdepth 1 -name LICENSE.kokkos -exec cp {} "$licenses" \;
+  cp "$python_home"/lib/*/site-packages/nanobind-*.dist-info/licenses/LICENSE "$licenses/nanobind"
   quietly "$python" -m wheel pack "$contents" -d build/wheels
   ls build/wheels/*.whl
 }

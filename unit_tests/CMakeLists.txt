@@ -59,6 +59,9 @@ add_test_program(library_tests
          StructureCases StructureProperty SvdCases SvdMethods Tools TuningProperty ${imitation_suites}
          EighCases EighProperty IdCases IdProperty StreamCases StreamProperty)
 
+get_property(library_suites DIRECTORY PROPERTY TESTS)
+set_tests_properties(${library_suites} PROPERTIES LABELS library)
+
 # Runs some of library_tests again, with these settings in the environment.
 function(add_test_under name filter)
   add_test(NAME ${name} COMMAND library_tests --gtest_filter=${filter})

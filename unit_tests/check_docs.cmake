@@ -1,5 +1,7 @@
 # Every C++ or CMake block in the docs must stand, but for its spacing, in a file that is built.
-file(GLOB pages ${ROOT}/README.md ${ROOT}/docs/*.md)
+# Each line of a shell block must be a stage of CI. python/test_manual.py runs the other blocks.
+file(GLOB_RECURSE pages ${ROOT}/docs/*.md)
+list(APPEND pages ${ROOT}/README.md)
 file(GLOB_RECURSE built ${ROOT}/example/*.cpp ${ROOT}/example/CMakeLists.txt 
                         ${ROOT}/unit_tests/consumer/*/CMakeLists.txt)
 
@@ -9,6 +11,21 @@ foreach(file IN LISTS built)
   string(APPEND code "${text}")
 endforeach()
 string(REGEX REPLACE "[ \n]+" " " code "${code}")
+
+file(READ ${ROOT}/.ci/run stages)
+foreach(page IN LISTS pages)
+  file(READ ${page} text)
+  while(text MATCHES "```sh\n([^`]*)```(.*)")
+    set(text "${CMAKE_MATCH_2}")
+    string(REGEX REPLACE " *(#[^\n]*)?\n" ";" lines "${CMAKE_MATCH_1}")
+    foreach(line IN LISTS lines)
+      string(FIND "${stages}" "stage ${line}\n" at)
+      if(line AND at EQUAL -1)
+        message(SEND_ERROR "${page} has a command that CI does not run: ${line}")
+      endif()
+    endforeach()
+  endwhile()
+endforeach()
 
 set(blocks 0)
 foreach(page IN LISTS pages)

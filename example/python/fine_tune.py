@@ -73,7 +73,7 @@ class Run:
 
     def loss_on(self, rows: torch.Tensor) -> float:
         with torch.no_grad():
-            return statistics.mean(self.model(x, labels=x).loss.item() for x in rows.split(8))
+            return statistics.fmean(self.model(x, labels=x).loss.item() for x in rows.split(8))
 
     def parts(self) -> tuple[Any, ...]:
         return self.model, self.optimizer, self.scheduler

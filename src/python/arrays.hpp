@@ -34,7 +34,8 @@ nb::dlpack::dtype dtype_of() {
 /// A matrix, or a vector as one column. The package has already converted what needs converting.
 template <class T, class Array>
 ConstRef<T> input(const Array& array, const Place& place) {
-  const bool on_host = array.device_type() == nb::device::cpu::value;
+  const bool on_host = array.device_type() == nb::device::cpu::value ||
+                       array.device_type() == nb::device::cuda_host::value;
   if (array.dtype() != dtype_of<T>() || array.ndim() < 1 || array.ndim() > 2 ||
       on_host == place.has_value() ||
       (array.size() > 0 && reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) != 0)) {

@@ -40,7 +40,9 @@ Options make_options(Index max_rank, std::uint64_t seed, Method method,
   // The library copies options without the GIL, so they only borrow the caller's function.
   if (progress) {
     options.on_block = [function = *progress](Progress now) {
-      return Turn::in_python([&] { return nb::cast<bool>(function(now.rank, now.error)); });
+      return Turn::in_python([&] {
+        return nb::cast<bool>(call_python(function, nb::make_tuple(now.rank, now.error)));
+      });
     };
   }
   return options;

@@ -72,7 +72,8 @@ class SourceMatrix : detail::Immovable {
   void call_operator(Backend& backend, bool adjoint, ConstRef<Scalar> X, Ref<Scalar> Y) const {
     const Owned<Scalar> argument = copy_of(backend, X);  // The operator may keep it or change it.
     Turn::in_python([&] {
-      const auto result = nb::cast<Input>(source_.product(adjoint, to_python(argument, place_)));
+      const auto result = nb::cast<Input>(
+          call_python(source_.product, nb::make_tuple(adjoint, to_python(argument, place_))));
       const ConstRef<Scalar> product = input<Scalar>(result, place_);
       if (product.rows() != Y.rows() || product.cols() != Y.cols()) {
         throw std::invalid_argument("the operator's product has the wrong shape");

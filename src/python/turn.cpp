@@ -29,11 +29,11 @@ constexpr std::chrono::milliseconds time_between_polls(100);
 /// beside the work, and the user would miss the memory.
 constexpr std::size_t most_kept_scratch = std::size_t{256} << 20;
 
-/// A backend holds vendor handles for its stream, so those of old streams are let go.
+/// There is one for each number of threads in use, and for each call that is paused.
 constexpr std::size_t most_idle_backends = 8;
 
 struct IdleBackend {
-  Place place;
+  bool on_device;
   std::unique_ptr<detail::Backend> backend;
 };
 
@@ -53,12 +53,16 @@ Shared& shared() {
 thread_local Turn* current_turn = nullptr;
 thread_local Clock::time_point next_poll;
 
+[[noreturn]] void sleep_for_ever() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 /// Python ends a daemon thread as it takes the GIL during exit, by a jump that C++ cannot survive.
 /// So once exit has begun, such a thread gives up its turn and sleeps instead.
 void sleep_if_exiting() {
   if (!shared().exiting || shared().exiting_thread == std::this_thread::get_id()) return;
   shared().right_to_compute.unlock();
-  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  sleep_for_ever();
 }
 
 /// Takes the right to compute. The caller has the GIL, which this lets go of while it waits.
@@ -87,7 +91,7 @@ int host_threads() { return std::min(omp_get_max_threads(), tpl::largest_team())
 
 std::unique_ptr<detail::Backend> new_host_backend() {
   const auto launch = [](const char* /*label*/, Index workers, const detail::Threads::Task& task) {
-    if (omp_in_parallel() == 0) Turn::poll();
+    if (omp_get_level() == 0) Turn::poll();
     const tpl::FullTeams full;
 #pragma omp parallel for schedule(static) if (workers > 1)
     for (Index worker = 0; worker < workers; ++worker) task(worker);
@@ -99,7 +103,7 @@ std::unique_ptr<detail::Backend> new_host_backend() {
 #ifdef KOKKOS_ENABLE_CUDA
 /// Starts Kokkos on the first device that is asked for. It is never ended, since Python can keep a
 /// result alive until after any hook of ours has run.
-std::shared_ptr<void> use_device(int device) {
+std::shared_ptr<void> use_device(int device, std::uintptr_t stream) {
   auto current = std::make_shared<tpl::CurrentDevice>(device);
   if (!Kokkos::is_initialized()) {
     std::array<std::string, 3> words = {"rangeholder", "--kokkos-disable-warnings",
@@ -112,31 +116,36 @@ std::shared_ptr<void> use_device(int device) {
     throw Unsupported(detail::message("Context", "the array is on GPU ", device,
                                       ", but this process already uses GPU ", first));
   }
+  // The caller's stream may be destroyed after the call, so we wait for it and work on our own.
+  tpl::check(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)),
+             "cudaStreamSynchronize");
   return current;
 }
 
-std::unique_ptr<detail::Backend> new_device_backend(std::uintptr_t stream) {
-  return detail::make_backend(Kokkos::Cuda(reinterpret_cast<cudaStream_t>(stream)),
-                              Provider::automatic);
+std::unique_ptr<detail::Backend> new_device_backend() {
+  auto backend = detail::make_backend(Kokkos::Cuda(), Provider::automatic);
+  backend->side();  // Kokkos 3 makes a second instance only on the thread that started it.
+  return backend;
 }
 #else
-std::shared_ptr<void> use_device(int /*device*/) {
+std::shared_ptr<void> use_device(int /*device*/, std::uintptr_t /*stream*/) {
   throw Unsupported(detail::message("Context",
                                     "the array is on a GPU, but this build has no CUDA; ",
                                     "move it to the CPU, or build on a Kokkos with CUDA"));
 }
 
-std::unique_ptr<detail::Backend> new_device_backend(std::uintptr_t /*stream*/) { return nullptr; }
+std::unique_ptr<detail::Backend> new_device_backend() { return nullptr; }
 #endif
 
 std::unique_ptr<detail::Backend> take_backend(const Place& place) {
   auto& idle = shared().idle;
   const auto found = std::find_if(idle.begin(), idle.end(), [&](const IdleBackend& one) {
-    return one.place == place && (place || one.backend->threads().concurrency() == host_threads());
+    return one.on_device == place.has_value() &&
+           (place || one.backend->threads().concurrency() == host_threads());
   });
   if (found == idle.end()) {
     detail::prepare_blas();
-    return place ? new_device_backend(place->second) : new_host_backend();
+    return place ? new_device_backend() : new_host_backend();
   }
   auto backend = std::move(found->backend);
   idle.erase(found);
@@ -166,7 +175,7 @@ Turn::Turn(const Place& place, const Needs& needs) : place_(place), needs_(needs
   }
   begin();
   try {
-    if (place) device_ = use_device(place->first);
+    if (place) device_ = use_device(place->first, place->second);
     backend_ = take_backend(place);
   } catch (...) {
     end();
@@ -178,7 +187,7 @@ Turn::~Turn() {
   try {
     if (backend_->scratch_bytes() > most_kept_scratch) backend_->release_scratch();
     auto& idle = shared().idle;
-    idle.push_front({place_, std::move(backend_)});
+    idle.push_front({place_.has_value(), std::move(backend_)});
     if (idle.size() > most_idle_backends) idle.pop_back();
   } catch (const std::exception&) {
     backend_.reset();  // The next call makes another.
@@ -191,7 +200,7 @@ void Turn::begin() {
   sleep_if_exiting();
   current_turn = this;
   users_threads_ = omp_get_max_threads();
-  if (needs_.entries <= entries_for_one_thread) omp_set_num_threads(1);
+  if (!place_ && needs_.entries <= entries_for_one_thread) omp_set_num_threads(1);
   next_poll = Clock::now() + time_between_polls;
 }
 
@@ -218,6 +227,17 @@ void Turn::poll() {
   in_python([] {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   });
+}
+
+nb::object call_python(nb::handle function, const nb::tuple& arguments) {
+  PyObject* result = nullptr;
+  try {
+    result = PyObject_CallObject(function.ptr(), arguments.ptr());
+  } catch (...) {  // Only Python's ending of a daemon thread unwinds out of its C code.
+    sleep_for_ever();
+  }
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
 }
 
 void bind_process(nb::module_& module) {

@@ -19,7 +19,7 @@ namespace rangeholder::python {
 
 namespace nb = nanobind;
 
-/// A CUDA device and a stream on it, or nothing for the host.
+/// A CUDA device and the stream on which the input is ordered, or nothing for the host.
 using Place = std::optional<std::pair<int, std::uintptr_t>>;
 
 /// Whether Ctrl-C may end a call half way. Only a call that changes no object can allow that.
@@ -93,6 +93,9 @@ template <class Work>
 auto in_turn(const Place& place, const Work& work) {
   return in_turn(place, Needs{}, work);
 }
+
+/// Calls a user's function, within Turn::in_python.
+nb::object call_python(nb::handle function, const nb::tuple& arguments);
 
 /// Adds the functions that Python calls around a fork and at exit.
 void bind_process(nb::module_& module);

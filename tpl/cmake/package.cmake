@@ -21,7 +21,7 @@ foreach(folder docs example include perf_tests src tpl unit_tests)
   list(APPEND CPACK_SOURCE_INSTALLED_DIRECTORIES ${PROJECT_SOURCE_DIR}/${folder} /${folder})
 endforeach()
 list(APPEND CPACK_SOURCE_INSTALLED_DIRECTORIES ${PROJECT_BINARY_DIR}/top_level /)
-foreach(file .clang-format .clang-tidy CHANGELOG.md CMakeLists.txt CMakePresets.json LICENSE README.md
+foreach(file .ci/run .clang-format .clang-tidy CHANGELOG.md CMakeLists.txt CMakePresets.json LICENSE README.md
              dev pyproject.toml)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${file})
     configure_file(${file} top_level/${file} COPYONLY)

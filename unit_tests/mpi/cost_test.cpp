@@ -1,4 +1,4 @@
-// Memory, messages and waiting. The counts are those that docs/mpi.md builds its model on.
+// Counts what a call sends, which docs/mpi.md lists.
 
 #include "mpi/traffic.hpp"
 #include "mpi/world.hpp"

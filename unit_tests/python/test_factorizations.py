@@ -71,6 +71,12 @@ def test_a_read_only_array_in_either_order_is_not_copied(order):
     assert peak < a.nbytes / 20
 
 
+def test_a_tensor_can_still_be_resized_afterwards():
+    tensor = torch.eye(3)
+    rh.svd(tensor, rank=1)
+    assert tensor.resize_(30, 30).shape == (30, 30)
+
+
 class OnlyDlpack:
     def __init__(self, array):
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__

@@ -52,6 +52,12 @@ def test_modes_are_orthonormal_in_the_inner_product(form):
         assert np.linalg.norm(root @ (a - (u * s) @ vh)) <= 1e-4 * np.linalg.norm(root @ a)
 
 
+def test_wide_integers_are_refused_where_they_would_be_centred():
+    for times in (2**60 + np.eye(3, dtype=int), 2**60 + torch.eye(3, dtype=torch.int64)):
+        with pytest.raises(ValueError, match="more digits"):
+            rh.StreamingSvd(rank=1, center=True).append(times)
+
+
 def test_a_stream_refuses_a_call_from_its_own_inner_product():
     meddle = []
 

@@ -87,6 +87,25 @@ def test_a_fork_and_an_exit_while_daemon_threads_compute():
     assert done.stderr == ""
 
 
+def test_an_exit_while_a_daemon_thread_is_in_a_callback_and_a_handler_waits_for_another():
+    done = run("""
+        import atexit, queue, threading, time, rangeholder as rh
+        def dawdle(rank, error):
+            while True:
+                time.sleep(0.001)
+        def work():
+            while jobs.get():
+                ours()
+                jobs.task_done()
+        jobs = queue.Queue()
+        atexit.register(lambda: (jobs.put(True), jobs.join(), print("waited")))
+        for call in (work, lambda: rh.qb(a, tol=1e-6, progress=dawdle)):
+            threading.Thread(target=call, daemon=True).start()
+        time.sleep(0.5)
+    """)
+    assert (done.stdout, done.stderr) == ("waited\n", "")
+
+
 def test_ctrl_c_stops_a_long_call_that_lets_other_threads_run():
     run("""
         import os, signal, threading, rangeholder as rh

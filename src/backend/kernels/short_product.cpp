@@ -60,8 +60,10 @@ struct ShortProduct {
   RANGEHOLDER_ALWAYS_INLINE static void run(T alpha, const T* A, Strided<T> B, T* C, Index ldc) {
     constexpr int column_bytes = short_rows * sizeof(T);
     constexpr int bytes = std::min(widest, column_bytes);
-    // Twelve sums hide the latency, and more than eight columns run out of address registers.
-    constexpr int count = std::min(12 * bytes / column_bytes, 8);
+    // The sums take three quarters of the registers. Over eight columns run out of address
+    // registers.
+    constexpr int sums = tpl::vector_registers(bytes) * 3 / 4;
+    constexpr int count = std::min(sums * bytes / column_bytes, 8);
     if (B.row_stride == 1)
       return sweep<bytes, count>(alpha, A, {B.data, B.rows, B.cols, 1, B.col_stride}, C, ldc);
     constexpr Index streams = 24;  // The prefetcher follows about this many rows at a time.

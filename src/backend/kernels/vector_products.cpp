@@ -14,7 +14,7 @@ struct Tiles {
   using Vector = typename tpl::VectorOf<T, bytes>::type;
   static constexpr int lanes = bytes / sizeof(T);
   static constexpr int parts = complex ? 2 : 1;
-  static constexpr int tall = bytes == 64 ? 4 : 2;    // AVX-512 has twice the registers.
+  static constexpr int tall = tpl::vector_registers(bytes) / 8;  // The sums take half of them.
   static constexpr int dot_rows = std::max(tall, 3);  // Dots need no register for a factor.
   static constexpr int wide = 4 / parts;
 

@@ -19,7 +19,7 @@ from rangeholder._qr import HouseholderQr
 from rangeholder._results import Eigh, Interpolative, Qb, Result, Svd, ToleranceWarning
 from rangeholder._streaming import StreamingSvd, pod
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Eigh",
     "HouseholderQr",

@@ -1,7 +1,6 @@
 """Takes arrays of any library as the compiled calls need them, and gives results back in kind."""
 
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,14 +29,14 @@ class Kind:
 
     @property
     def place(self) -> Place:
-        """On a GPU, the work goes to the stream that the library is using now."""
+        """On a GPU, a call waits for the stream that the library is using now."""
         if self.device is None:
             return None
         module = sys.modules[self.library]
         if self.library == "torch":
             return self.device, module.cuda.current_stream(self.device).cuda_stream
         if self.library == "cupy":
-            return self.device, module.cuda.get_current_stream(self.device).ptr
+            return self.device, module.cuda.get_current_stream().ptr
         return self.device, 0
 
     def wrap(self, result: Any) -> Array:
@@ -84,9 +83,13 @@ def scalar_for(name: str, wanted: str | None = None) -> str:
     raise TypeError(f"an array of type {name} cannot be factored; convert it to float64")
 
 
-def check_exact_for_centering(array: np.ndarray[Any, Any]) -> None:
+def _type_name(array: Any) -> str:
+    return str(array.dtype).rpartition(".")[2]
+
+
+def check_exact_for_centering(array: Any) -> None:
     """Rounding wide integers loses the very digits that centring keeps."""
-    if array.dtype.kind not in "iu" or array.dtype.itemsize < 8 or array.size == 0:
+    if not _type_name(array).endswith(("int64", "i8", "u8")) or 0 in array.shape:
         return
     if max(int(array.max()), -int(array.min())) > _LARGEST_EXACT_INTEGER:
         raise ValueError(
@@ -118,33 +121,36 @@ def _from_numpy(array: np.ndarray[Any, Any], kind: Kind, dtype: str | None, cent
     return Dense(array, array.shape, name, kind)
 
 
-def _on_gpu(array: Any, kind: Kind, dtype: str | None, convert: Callable[[str], Any]) -> Dense:
-    given = str(array.dtype).rpartition(".")[2]
-    name = scalar_for(given, dtype)
-    if name != given:
-        array = convert(name)
+def _from_torch(tensor: Any, dtype: str | None, center: bool) -> Dense:
+    """It does not go by way of NumPy, which would keep the tensor from ever being resized."""
+    torch = sys.modules["torch"]
+    if tensor.layout != torch.strided:
+        raise TypeError("a sparse tensor cannot be factored; pass a SciPy sparse matrix")
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise TypeError(f"a tensor on the device '{tensor.device}' cannot be factored")
+    if center:
+        check_exact_for_centering(tensor)
+    name = scalar_for(_type_name(tensor), dtype)
+    tensor = tensor.detach().resolve_conj().resolve_neg().to(getattr(torch, name))
+    if 0 in tensor.stride():
+        tensor = tensor.contiguous()
+    elif tensor.data_ptr() % tensor.element_size():
+        tensor = tensor.clone()
+    kind = _TORCH if tensor.is_cpu else Kind("torch", tensor.device.index)
+    return Dense(torch.utils.dlpack.to_dlpack(tensor), tuple(tensor.shape), name, kind)
+
+
+def _on_gpu(array: Any, kind: Kind, dtype: str | None, center: bool) -> Dense:
+    if center:
+        check_exact_for_centering(array)
+    name = scalar_for(_type_name(array), dtype)
+    if name != _type_name(array) or min(getattr(array, "strides", ()), default=1) <= 0:
+        array = array.astype(name)
     place = kind.place
     assert place is not None
     legacy_default_stream = 1
     capsule = array.__dlpack__(stream=place[1] or legacy_default_stream)
     return Dense(capsule, tuple(array.shape), name, kind)
-
-
-def _from_torch(tensor: Any, dtype: str | None, center: bool) -> Dense:
-    torch = sys.modules["torch"]
-    if tensor.layout != torch.strided:
-        raise TypeError("a sparse tensor cannot be factored; pass a SciPy sparse matrix")
-    if tensor.is_cpu:
-        if tensor.is_floating_point() and tensor.element_size() < 4:
-            tensor = tensor.float()
-        return _from_numpy(tensor.numpy(force=True), _TORCH, dtype, center)
-    if not tensor.is_cuda:
-        raise TypeError(f"a tensor on the device '{tensor.device}' cannot be factored")
-    tensor = tensor.detach().resolve_conj().resolve_neg()
-    if 0 in tensor.stride():
-        tensor = tensor.contiguous()
-    kind = Kind("torch", tensor.device.index)
-    return _on_gpu(tensor, kind, dtype, lambda name: tensor.to(getattr(torch, name)))
 
 
 def _from_dlpack(array: Any, dtype: str | None, center: bool) -> Dense:
@@ -161,7 +167,7 @@ def _from_dlpack(array: Any, dtype: str | None, center: bool) -> Dense:
         return _from_numpy(host, Kind(library) if gives_back else NUMPY, dtype, center)
     if device_type not in _CUDA_DEVICES or not gives_back:
         raise TypeError(f"a {type(array).__name__} on this device cannot be factored")
-    return _on_gpu(array, Kind(library, int(device)), dtype, lambda name: array.astype(name))
+    return _on_gpu(array, Kind(library, int(device)), dtype, center)
 
 
 def dense(array: Any, dtype: str | None = None, center: bool = False) -> Dense:
@@ -181,9 +187,11 @@ def dense(array: Any, dtype: str | None = None, center: bool = False) -> Dense:
     return _from_numpy(np.asarray(array), NUMPY, dtype, center)
 
 
-def columns(array: Any, name: str, dtype: str | None = None, kind: Kind | None = None) -> Dense:
+def columns(
+    array: Any, name: str, dtype: str | None = None, kind: Kind | None = None, center: bool = False
+) -> Dense:
     """Prepare a matrix, or a vector as one column. It must be on the same device as `kind`."""
-    found = dense(array, dtype)
+    found = dense(array, dtype, center)
     if len(found.shape) not in (1, 2):
         raise ValueError(f"{name} must have one or two dimensions, but has the shape {found.shape}")
     if kind is not None and found.kind.device != kind.device:

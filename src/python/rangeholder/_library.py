@@ -6,6 +6,7 @@ import importlib
 import os
 import threading
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,24 @@ def _keep_to_one_thread(module: Any) -> None:
         )
 
 
+class _AfterExitHandlers:
+    """Calls a function after all exit handlers, which may still wait for threads that use us.
+
+    Python lets go of its handlers once it has run them all.
+    """
+
+    def __init__(self, function: Callable[[], None]) -> None:
+        self._function = function
+        self._exiting = False
+
+    def __call__(self) -> None:
+        self._exiting = True
+
+    def __del__(self) -> None:
+        if self._exiting:
+            self._function()
+
+
 @functools.cache
 def _load() -> Any:
     inherited = _mappings_if_forked()
@@ -45,7 +64,7 @@ def _load() -> Any:
     os.register_at_fork(
         before=module.before_fork, after_in_parent=module.after_fork, after_in_child=in_child
     )
-    atexit.register(module.before_exit)
+    atexit.register(_AfterExitHandlers(module.before_exit))
     if os.path.realpath(module.openmp_library) in inherited:
         _keep_to_one_thread(module)
     return module

@@ -81,7 +81,7 @@ class HouseholderQr:
         self._qr.truncate(self._kind.place, count("cols", cols))
 
     def reserve(self, cols: int) -> None:
-        """Make room for `cols` columns in all, which makes the appends up to them a little faster."""
+        """Make room for `cols` columns in all, so that appends up to them allocate nothing."""
         self._qr.reserve(self._kind.place, count("cols", cols))
 
     def copy(self) -> "HouseholderQr":

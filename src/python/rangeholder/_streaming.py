@@ -89,6 +89,10 @@ class StreamingSvd:
         """The length of a snapshot, and their number so far."""
         return (0, 0) if self._stream is None else (self._stream.rows, self._stream.cols)
 
+    @property
+    def _center(self) -> bool:
+        return self._settings[1]
+
     def _new_stream(self, dtype: str, kind: Kind) -> Any:
         stream = kernels(dtype).Stream("StreamingSvd", self._target.compiled(), *self._settings)
         if self._inner is not None:
@@ -112,7 +116,7 @@ class StreamingSvd:
         if self._stream is not None:
             self._stream.append(self._kind.place, self._prepared(snapshots))
             return
-        data, _shape, dtype, kind = columns(snapshots, "snapshots")
+        data, _shape, dtype, kind = columns(snapshots, "snapshots", center=self._center)
         stream = self._new_stream(dtype, kind)
         stream.append(kind.place, data)
         if self._stream is not None:  # Another thread has started it meanwhile.
@@ -121,7 +125,7 @@ class StreamingSvd:
         self._dtype, self._kind, self._stream = dtype, kind, stream
 
     def _prepared(self, snapshots: Any) -> Any:
-        return columns(snapshots, "snapshots", self._dtype, self._kind).data
+        return columns(snapshots, "snapshots", self._dtype, self._kind, self._center).data
 
     def svd(self) -> Svd:
         """Return the SVD of all of the snapshots so far. The stream can go on afterwards."""

@@ -36,6 +36,8 @@ def _validated(estimator: Any, X: Any, reset: bool, center: bool = False) -> Any
         raise ValueError("X has masked entries; fill them in or remove them first")
     if center and isinstance(X, np.ndarray):
         check_exact_for_centering(X)
+    elif center and hasattr(X, "select_dtypes"):
+        check_exact_for_centering(X.select_dtypes("integer").to_numpy())
     return validate_data(
         estimator,
         X,
@@ -47,7 +49,7 @@ def _validated(estimator: Any, X: Any, reset: bool, center: bool = False) -> Any
 
 
 def _options(estimator: Any, exact: bool, dtype: Any) -> Options:
-    """With no `random_state` the seed is fixed. ARPACK's `tol` of 0 means all that rounding allows."""
+    """With no `random_state` the seed is fixed. A `tol` of 0 asks for what rounding allows."""
     options: Options = {}
     if estimator.random_state is not None:
         options["seed"] = int(check_random_state(estimator.random_state).randint(2**31))
@@ -113,7 +115,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             return {"rank": most}
         if not isinstance(wanted, numbers.Integral):
             return {"explained_variance": wanted}
-        if wanted > most:
+        if int(wanted) > most:
             raise ValueError(
                 f"n_components={wanted} must be between 0 and min(n_samples, n_features)={most}"
             )
@@ -128,9 +130,9 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             kept = int(_infer_dimension(f.S**2 / freedom, n_samples))
         signs = _signs(directions[:kept])
         self.components_ = np.ascontiguousarray(directions[:kept] * signs[:, None])
-        self.mean_ = f.mean
+        self.mean_: Any = f.mean
         self.n_components_ = kept
-        self.n_samples_ = n_samples
+        self.n_samples_ = self.n_samples_seen_ = n_samples
         self.singular_values_ = f.S[:kept]
         self.explained_variance_ = self.singular_values_**2 / freedom
         self.explained_variance_ratio_ = (self.singular_values_ / (f.norm or 1)) ** 2
@@ -213,11 +215,10 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             **stream.__getstate__(),
         }
         self._adopt(f, f.U.T, seen)
-        self.n_samples_seen_ = seen
         return self
 
     def _resumed(self, n_features: int) -> tuple[StreamingSvd, Values, int]:
-        """A stream with the scatter of the rows so far about their mean, that mean and their count."""
+        """A stream with the scatter of the rows so far, and their mean and number."""
         stream = StreamingSvd(**self._target(n_features), keep_v=False)
         if not hasattr(self, "components_"):
             return stream, np.zeros(n_features), 0

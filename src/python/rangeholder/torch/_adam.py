@@ -128,7 +128,8 @@ class LowRankAdam(torch.optim.Optimizer):
     Notes
     -----
     A matrix's gradient with a NaN or an infinity raises ValueError, and leaves that matrix as it
-    was. A run that is resumed from `state_dict` has the bits of an unbroken one.
+    was, though those before it have taken their step. A run that is resumed
+    from `state_dict` has the bits of an unbroken one.
 
     Examples
     --------
@@ -175,6 +176,8 @@ class LowRankAdam(torch.optim.Optimizer):
             raise ValueError("lr, eps and weight_decay must be zero or more")
         if not all(0 <= beta < 1 for beta in group["betas"]):
             raise ValueError(f"betas must be from 0 up to 1, but are {group['betas']}")
+        if group.get("maximize") or group.get("amsgrad"):
+            raise ValueError("LowRankAdam has neither maximize nor amsgrad")
         _target_of(group)
         _settings_of(group, count("seed", group["seed"]))
         super().add_param_group(param_group)
@@ -209,7 +212,7 @@ class LowRankAdam(torch.optim.Optimizer):
         states = [self.state[weights] for weights in parameters]
         for weights, state in zip(parameters, states, strict=True):
             if not state:
-                state["step"] = torch.tensor(0.0)
+                state["step"] = torch.tensor(0.0, dtype=torch.float32, device="cpu")
                 state["exp_avg"] = torch.zeros_like(weights)
                 state["exp_avg_sq"] = torch.zeros_like(weights)
         adamw(

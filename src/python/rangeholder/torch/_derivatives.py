@@ -120,12 +120,11 @@ class _Factors(_Rule):
 def _differentiable(operator: Any, rule: Any) -> Callable[..., Any]:
     operator.register_autograd(rule.backward, setup_context=rule.setup_context)
 
-    # torch.compile's front end cannot read a forward rule, but its back end can trace one.
-    @torch.compiler.allow_in_graph
     def call(*arguments: Any) -> Any:
         return rule.apply(*arguments)
 
-    return call  # type: ignore[no-any-return]
+    # torch.compile's front end cannot read a forward rule, but its back end can trace one.
+    return torch.compiler.allow_in_graph(call)  # type: ignore[no-any-return]
 
 
 factor = _differentiable(ops.factor, _Factor)

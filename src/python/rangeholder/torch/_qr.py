@@ -1,6 +1,7 @@
 """The differentiable QR that grows by columns."""
 
 from collections.abc import Iterator
+from typing import NoReturn
 
 import torch
 from torch import Tensor
@@ -61,6 +62,10 @@ class HouseholderQr:
 
     def __iter__(self) -> Iterator[Tensor]:
         return iter(self.factors())
+
+    def __reduce__(self) -> NoReturn:
+        # The layout of T depends on the device, so it could not be moved to another.
+        raise TypeError("a HouseholderQr cannot be pickled; save Q and R, and use from_factors")
 
     def __repr__(self) -> str:
         rows, cols = self.shape
