@@ -71,10 +71,9 @@ class Interpolative : public detail::SummaryMembers<Interpolative<Scalar, Exec>>
   template <class E>
   Interpolative clone(Context<E>& ctx) const {
     auto J = detail::allocate_vector<Index>(ctx.exec(), "rangeholder::id::columns", rank());
-    auto X = detail::allocate<Scalar>(ctx.exec(), "rangeholder::id::coefficients", rank(), cols());
+    auto X = detail::allocate_copy<Exec>(ctx, "rangeholder::id::coefficients",
+                                         detail::input<Scalar, E>(coefficients_));
     Kokkos::deep_copy(ctx.exec(), J, columns_);
-    detail::copy_matrix(detail::backend_for<Exec>(ctx), detail::input<Scalar, E>(coefficients_),
-                        detail::output<Scalar, E>(X));
     return {std::move(J), std::move(X), summary_};
   }
 

@@ -70,10 +70,7 @@ class LowRankAdam {
   template <class E>
   State state(Context<E>& ctx) const {
     const auto copied = [&](detail::ConstRef<Scalar> from) {
-      auto to = detail::allocate<Scalar>(ctx.exec(), "rangeholder::adam::state", from.rows(),
-                                         from.cols());
-      detail::copy_matrix(detail::backend_for<Exec>(ctx), from, detail::output<Scalar, E>(to));
-      return to;
+      return detail::allocate_copy<Exec>(ctx, "rangeholder::adam::state", from);
     };
     const detail::GradientShape& shape = projector_.erased_.shape;
     return {shape.rows.count,

@@ -91,10 +91,8 @@ class Qb : public detail::SummaryMembers<Qb<Scalar, Exec, BView>> {
   /// A copy that shares nothing with this result, nor with the matrix of `qb_in_place`.
   template <class E>
   Qb<Scalar, Exec> clone(Context<E>& ctx) const {
-    detail::Backend& backend = detail::backend_for<Exec>(ctx);
-    auto range = range_.clone(backend);
-    auto B = detail::allocate<Scalar>(ctx.exec(), "rangeholder::qb::b", rank(), range_.cols.count);
-    detail::copy_matrix(backend, detail::input<Scalar, E>(B_), detail::output<Scalar, E>(B));
+    auto range = range_.clone(detail::backend_for<Exec>(ctx));
+    auto B = detail::allocate_copy<Exec>(ctx, "rangeholder::qb::b", detail::input<Scalar, E>(B_));
     return {std::move(range), std::move(B)};
   }
 

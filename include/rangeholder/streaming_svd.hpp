@@ -107,12 +107,15 @@ class StreamingSvd {
     const auto steps = detail::allocate_view<decltype(State::steps)>(
         Kokkos::DefaultHostExecutionSpace(), "rangeholder::stream::steps", stream_.steps.size());
     std::copy(stream_.steps.begin(), stream_.steps.end(), steps.data());
+    const auto copied = [&](auto from) {
+      return detail::allocate_copy<Exec>(ctx, "rangeholder::stream::state", from);
+    };
     return {stream_.factors.tally,
-            copied(ctx, arrays.basis),
-            copied(ctx, arrays.pending),
-            copied(ctx, arrays.mean),
-            copied(ctx, arrays.core),
-            copied(ctx, arrays.history),
+            copied(arrays.basis),
+            copied(arrays.pending),
+            copied(arrays.mean),
+            copied(arrays.core),
+            copied(arrays.history),
             steps};
   }
 
@@ -181,14 +184,6 @@ class StreamingSvd {
   typename detail::Stream<Scalar>::Product product(Context<Exec>& ctx) const {
     if (!product_) return std::nullopt;
     return product_(ctx);
-  }
-
-  template <class T>
-  static Matrix<T, Exec> copied(Context<Exec>& ctx, detail::ConstRef<T> from) {
-    auto to =
-        detail::allocate<T>(ctx.exec(), "rangeholder::stream::state", from.rows(), from.cols());
-    detail::copy_matrix(ctx.backend(), from, detail::output<T, Exec>(to));
-    return to;
   }
 
   template <class Body>

@@ -8,6 +8,11 @@
 
 namespace rangeholder::detail {
 
+inline std::vector<double> squared(std::vector<double> values) {
+  for (double& value : values) value *= value;
+  return values;
+}
+
 /// The error at every rank up to size(). For X = Q^H A, the squared error at rank k is the sum of
 /// the squares of X's rows from k on; this holds the first size() of them, and the rest as one.
 class ErrorCurve {

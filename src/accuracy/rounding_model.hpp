@@ -35,7 +35,16 @@ constexpr double reflector_headroom = 16;
 struct Magnitude {
   double fraction = 0;
   int exponent = 0;
+
+  /// The norm as a double, which may overflow or underflow.
+  double value() const { return std::ldexp(fraction, exponent); }
 };
+
+inline Magnitude magnitude_of(double x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  return {fraction, exponent};
+}
 
 /// Our own Frobenius norm is at most this share over the true one.
 constexpr double norm_rounding = 1e-14;

@@ -121,12 +121,20 @@ class Backend {
   /// The processes that take part in the current call, or null if this one works alone.
   Processes* processes() const { return processes_; }
 
-  /// These two forward to Processes, and do nothing if this process works alone.
+  /// These three forward to Processes, and do nothing if this process works alone.
   void synchronize() const {
     if (processes_ != nullptr) processes_->synchronize();
   }
+  void maximum(double* values, std::size_t size) const {
+    if (processes_ != nullptr) processes_->maximum(values, size);
+  }
   void require_same(const char* call, std::initializer_list<Processes::Argument> arguments) const {
     if (processes_ != nullptr) processes_->require_same(call, arguments);
+  }
+
+  /// This process's share of the memory that the queue could still allocate.
+  double available_bytes() const {
+    return queue_->available_bytes(processes_ != nullptr ? processes_->on_this_node() : 1);
   }
 
   bool can_join() const { return for_shards_ != nullptr; }

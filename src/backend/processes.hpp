@@ -67,7 +67,12 @@ class Processes : public Interface {
   /// Builds a sharded axis from the `count` of indices that each process holds.
   Axis shard(Index count);
 
+  /// A number, a flag or an enumerator, with its name for a message.
   struct Argument {
+    template <class Number>
+    Argument(const char* called, Number number)
+        : name(called), value(static_cast<double>(number)) {}
+
     const char* name;
     double value;
   };

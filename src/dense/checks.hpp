@@ -13,12 +13,18 @@
 
 namespace rangeholder::detail {
 
+/// Checks that something of height x width is rows x cols.
+inline void check_shape(const char* call, const char* name, Index height, Index width, Index rows,
+                        Index cols) {
+  if (height != rows || width != cols) {
+    throw InvalidArgument(
+        message(call, name, " is ", height, " x ", width, ", but must be ", rows, " x ", cols));
+  }
+}
+
 template <class Scalar>
 void check_shape(const char* call, const char* name, ConstRef<Scalar> X, Index rows, Index cols) {
-  if (X.rows() != rows || X.cols() != cols) {
-    throw InvalidArgument(message(call, name, " is ", X.rows(), " x ", X.cols(), ", but must be ",
-                                  rows, " x ", cols));
-  }
+  check_shape(call, name, X.rows(), X.cols(), rows, cols);
 }
 
 /// Checks that X is this process's part of a matrix with these axes, and returns that matrix.
@@ -53,7 +59,7 @@ inline void check_extents(const char* call, const char* name, Index rows, Index 
 
 /// Checks that every process passes a block of the same width.
 inline void check_same_width(Backend& backend, const char* call, Index width) {
-  backend.require_same(call, {{"the number of columns", static_cast<double>(width)}});
+  backend.require_same(call, {{"the number of columns", width}});
 }
 
 /// The first row of X that holds a NaN or an infinity.
@@ -91,7 +97,7 @@ Magnitude checked_norm(Backend& backend, const char* call, const char* name,
         message(call, name, " minus its means is not finite; scale the matrix down"));
   }
   const double largest = std::numeric_limits<Real<Scalar>>::max() / headroom;
-  if (std::ldexp(norm.fraction, norm.exponent) > largest) {
+  if (norm.value() > largest) {
     const Scratch::Frame frame(backend.scratch());
     const ConstRef<Scalar> entries = X.centered() ? take_copy(backend, X) : X.stored;
     constexpr double margin = 0x1p-64;  // It keeps the sum of a long column's squares finite.

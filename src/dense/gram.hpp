@@ -79,24 +79,13 @@ void own_gram_product(Backend& backend, const DenseRef<Scalar>& X, bool by_colum
 /// P = X^H X P, or with `conjugated` conj(X^H X) P, for a narrow P. BLAS must be able to take X.
 template <class Scalar>
 void apply_gram(Backend& backend, const DenseRef<Scalar>& X, bool conjugated, Ref<Scalar> P) {
-  auto& kernels = backend.kernels<Scalar>();
   const DenseRef<Scalar> own = X.local();
   const bool by_columns = !is_column_major(own.stored.transposed());
-  const auto pass = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
-    by_columns != conjugated ? kernels.conjugate(from, to) : kernels.copy(from, to);
-  };
-  const Scratch::Frame frame(backend.scratch());
-  const auto L = backend.scratch().take<Scalar>(P.cols(), P.rows());
-  const auto Z = backend.scratch().take<Scalar>(P.cols(), P.rows());
-  pass(P.transposed(), L);
-  // The workers' own sums take a small part of the room that their shares of X do.
-  const Index workers =
-      std::clamp<Index>(own.rows() / backend.tuning().worker_rows, 1, workers_for(backend, own));
-  sum_over_workers(backend, "rangeholder::gram_product", workers, own.rows(), Z,
-                   [&](Backend& alone, Index first, Index last, Ref<Scalar> sum) {
-                     own_gram_product(alone, own.row_range(first, last), by_columns, L, sum);
-                   });
-  pass(Z.transposed(), P);
+  apply_transposed(
+      backend, "rangeholder::gram_product", own, by_columns != conjugated, P,
+      [&](Backend& alone, Index first, Index last, ConstRef<Scalar> L, Ref<Scalar> sum) {
+        own_gram_product(alone, own.row_range(first, last), by_columns, L, sum);
+      });
   if (X.stored.sharded()) sum_over_processes(backend, P);
 }
 

@@ -43,27 +43,16 @@ void own_hermitian_product(Backend& backend, ConstRef<Scalar> A, Index first, In
 /// P = A P for a narrow P, in half a pass over A.
 template <class Scalar>
 void apply_hermitian(Backend& backend, ConstRef<Scalar> A, Ref<Scalar> P) {
-  auto& kernels = backend.kernels<Scalar>();
   // The transpose of a column-major A is its conjugate, by rows.
   const bool by_columns = !is_column_major(A.transposed());
-  const auto pass = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
-    by_columns ? kernels.conjugate(from, to) : kernels.copy(from, to);
-  };
-  const Scratch::Frame frame(backend.scratch());
-  const Index n = A.rows();
-  const auto L = backend.scratch().take<Scalar>(P.cols(), n);
-  const auto Z = backend.scratch().take<Scalar>(P.cols(), n);
-  pass(P.transposed(), L);
-  const Index workers =
-      std::clamp<Index>(n / backend.tuning().worker_rows, 1, workers_for(backend, DenseRef(A)));
   // The workers get equal areas of the triangle.
-  const auto row_at = [&](Index share) { return std::lround(std::sqrt(share * n)); };
-  sum_over_workers(backend, "rangeholder::hermitian_product", workers, n, Z,
-                   [&](Backend& alone, Index first, Index last, Ref<Scalar> sum) {
-                     own_hermitian_product(alone, by_columns ? A.transposed() : A, row_at(first),
-                                           row_at(last), L, sum);
-                   });
-  pass(Z.transposed(), P);
+  const auto row_at = [&](Index share) { return std::lround(std::sqrt(share * A.rows())); };
+  apply_transposed(
+      backend, "rangeholder::hermitian_product", DenseRef(A), by_columns, P,
+      [&](Backend& alone, Index first, Index last, ConstRef<Scalar> L, Ref<Scalar> sum) {
+        own_hermitian_product(alone, by_columns ? A.transposed() : A, row_at(first), row_at(last),
+                              L, sum);
+      });
 }
 
 }  // namespace rangeholder::detail

@@ -100,7 +100,7 @@ inline void combine_squares(Backend& backend, bool sharded, double* squares, std
 /// Whether something holds on every process.
 inline bool everywhere(Backend& backend, bool here) {
   double fails = here ? 0 : 1;
-  if (backend.processes() != nullptr) backend.processes()->maximum(&fails, 1);
+  backend.maximum(&fails, 1);
   return fails == 0;
 }
 

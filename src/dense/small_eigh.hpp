@@ -6,25 +6,32 @@
 
 namespace rangeholder::detail {
 
+/// `DenseProvider::eigh` of a G that is not empty. It waits, and returns the values.
+template <class Scalar>
+std::vector<double> provider_eigh(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
+  const Scratch::Frame frame(backend.scratch());
+  const auto spare = backend.scratch().take<Scalar>(G.rows(), G.rows());
+  const auto L = backend.scratch().take<Real<Scalar>>(G.rows(), 1);
+  backend.provider<Scalar>().eigh(G, V, L, spare);
+  return download_reals(backend, L);
+}
+
 /// G = V diag(values) V^H for any finite Hermitian G, as `herk` or a product leaves it. It
 /// overwrites G, and returns the values in descending order.
 template <class Scalar>
 std::vector<double> small_eigh(Backend& backend, Ref<Scalar> G, Ref<Scalar> V) {
   if (G.empty()) return {};
-  auto& provider = backend.provider<Scalar>();
-  const Scratch::Frame frame(backend.scratch());
-  const auto spare = backend.scratch().take<Scalar>(G.rows(), G.rows());
   double shift = 0;
-  if (!provider.has_indefinite_eigh()) {
+  if (!backend.provider<Scalar>().has_indefinite_eigh()) {
+    const Scratch::Frame frame(backend.scratch());
+    const auto spare = backend.scratch().take<Scalar>(G.rows(), G.rows());
     const Magnitude norm = frobenius_norm(backend, G);
     shift = norm.fraction == 0 ? 0 : std::ldexp(1.0, norm.exponent);
     backend.kernels<Scalar>().identity(0, spare);
     backend.kernels<Scalar>().rescale(spare, norm.exponent, spare);
     if (shift != 0) backend.kernels<Scalar>().add(1, spare, G);
   }
-  const auto L = backend.scratch().take<Real<Scalar>>(G.rows(), 1);
-  provider.eigh(G, V, L, spare);
-  std::vector<double> values = download_reals(backend, L);
+  std::vector<double> values = provider_eigh(backend, G, V);
   for (double& value : values) value -= shift;
   return values;
 }

@@ -74,6 +74,30 @@ void dense_product(Backend& backend, const DenseRef<Scalar>& A, bool conjugated,
                    });
 }
 
+/// Overwrites a narrow P with Z^T. Each worker's task(backend, first, last, L, sum) adds up the
+/// terms of Z from its share of A's rows, for L = P^T. With `conjugated`, both transposes are
+/// adjoints.
+template <class Scalar, class Task>
+void apply_transposed(Backend& backend, const char* label, const DenseRef<Scalar>& A,
+                      bool conjugated, Ref<Scalar> P, const Task& task) {
+  auto& kernels = backend.kernels<Scalar>();
+  const auto pass = [&](ConstRef<Scalar> from, Ref<Scalar> to) {
+    conjugated ? kernels.conjugate(from, to) : kernels.copy(from, to);
+  };
+  const Scratch::Frame frame(backend.scratch());
+  const auto L = backend.scratch().take<Scalar>(P.cols(), P.rows());
+  const auto Z = backend.scratch().take<Scalar>(P.cols(), P.rows());
+  pass(P.transposed(), L);
+  // The workers' own sums take a small part of the room that their shares of A do.
+  const Index workers =
+      std::clamp<Index>(A.rows() / backend.tuning().worker_rows, 1, workers_for(backend, A));
+  sum_over_workers(backend, label, workers, A.rows(), Z,
+                   [&](Backend& alone, Index first, Index last, Ref<Scalar> sum) {
+                     task(alone, first, last, L, sum);
+                   });
+  pass(Z.transposed(), P);
+}
+
 /// Overwrites the first columns of a column-major X with X T, for a T that is no wider than X.
 template <class Scalar>
 void multiply_in_place(Backend& backend, Ref<Scalar> X, ConstRef<Scalar> T) {

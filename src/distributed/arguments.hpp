@@ -26,12 +26,12 @@ Shape whole_shape(Backend& backend, const char* call, const Distribution& distri
   if (processes == nullptr) return {rows, cols};
   const bool by_rows = distribution.shards_rows();
   const bool by_cols = distribution.shards_columns();
-  processes->require_same(
-      call, {{"the size of a scalar", sizeof(Scalar)},
-             {"the number of parts in a scalar", parts<Scalar>},
-             {"whether the context is on the host", backend.queue().on_host() ? 1.0 : 0.0},
-             {"the number of rows", by_rows ? 0 : static_cast<double>(rows)},
-             {"the number of columns", by_cols ? 0 : static_cast<double>(cols)}});
+  processes->require_same(call,
+                          {{"the size of a scalar", sizeof(Scalar)},
+                           {"the number of parts in a scalar", parts<Scalar>},
+                           {"whether the context is on the host", backend.queue().on_host()},
+                           {"the number of rows", by_rows ? 0 : static_cast<double>(rows)},
+                           {"the number of columns", by_cols ? 0 : static_cast<double>(cols)}});
   const Axis row_axis = by_rows ? processes->shard(rows) : rows;
   return {row_axis, by_cols ? processes->shard(cols) : cols};
 }
@@ -72,7 +72,7 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
   const Shape shape =
       whole_shape<Scalar>(backend, call, distribution, shard.rows.size, shard.cols.size);
   if (backend.processes() == nullptr) return shard;
-  backend.require_same(call, {{"whether A is a View", shard.dense ? 1.0 : 0.0}});
+  backend.require_same(call, {{"whether A is a View", shard.dense.has_value()}});
   if (shard.dense) return dense_operand(shard.dense->over(shape.rows, shape.cols));
   const auto product = [&backend, &shard, communicates](bool adjoint, ConstRef<Scalar> X,
                                                         Ref<Scalar> Y) {
@@ -103,19 +103,18 @@ Operand<Scalar> whole_operand(Backend& backend, const char* call, const Distribu
 /// Checks that every process has the same target and options. Any one's `on_block` can stop all.
 inline Options shared_options(Backend& backend, const char* call, const Target& target,
                               const Options& options) {
-  const auto number = [](auto value) { return static_cast<double>(static_cast<Index>(value)); };
   backend.require_same(call,
-                       {{"the kind of target", number(target.kind)},
+                       {{"the kind of target", target.kind},
                         {"the tolerance", target.tolerance},
-                        {"the rank", number(target.rank)},
-                        {"the norm", number(target.norm)},
-                        {"options.max_rank", number(options.max_rank)},
-                        {"options.power_iterations", number(options.power_iterations.value_or(-1))},
-                        {"options.block_size", number(options.block_size)},
-                        {"options.seed % 2^32", number(options.seed & 0xffffffff)},
-                        {"options.seed / 2^32", number(options.seed >> 32)},
-                        {"options.sketch", number(options.sketch)},
-                        {"options.method", number(options.method)},
+                        {"the rank", target.rank},
+                        {"the norm", target.norm},
+                        {"options.max_rank", options.max_rank},
+                        {"options.power_iterations", options.power_iterations.value_or(-1)},
+                        {"options.block_size", options.block_size},
+                        {"options.seed % 2^32", options.seed & 0xffffffff},
+                        {"options.seed / 2^32", options.seed >> 32},
+                        {"options.sketch", options.sketch},
+                        {"options.method", options.method},
                         {"options.residual_tolerance", options.residual_tolerance.value_or(-1)}});
   Options shared = options;
   shared.panel = Panel::device;

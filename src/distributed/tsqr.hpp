@@ -12,9 +12,8 @@ namespace rangeholder::detail {
 ///
 /// The top square stays out of the tree, which factors the rest as P S. Process 0 then factors
 ///
-///     | top |  =  (I - U T U^H) | R |,   U = | U1 |,   so the panel's reflectors are   V = |  U1 |
-///     |  S  |                   | 0 |        | U2 |                                        | P U2
-///     |
+///     | top | = (I - U T U^H) | R |,  U = | U1 |,  so the panel's reflectors are  V = |  U1  |
+///     |  S  |                 | 0 |       | U2 |                                      | P U2 |
 ///
 /// with the same T, as P^H P = I. Ballard et al. (2014) reconstruct V by an LU factorisation of the
 /// explicit Q; this needs only Householder panels, so it is as stable as they are, at any rank.

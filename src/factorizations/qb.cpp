@@ -139,8 +139,8 @@ const char* checked_name(const QbCall<Scalar>& call) {
   if (call.earlier == nullptr) return call.in_place ? "qb_in_place" : "qb";
   constexpr const char* name = "Qb::refine";
   const Operand<Scalar>& A = call.request.shard;
-  check_shape(name, "A", ConstRef<Scalar>(nullptr, A.rows, A.cols, 1, 1),
-              call.earlier->basis.row_axis().count, call.earlier->cols.count);
+  check_shape(name, "A", A.rows.size, A.cols.size, call.earlier->basis.row_axis().count,
+              call.earlier->cols.count);
   if (A.dense && !call.earlier_b.empty() && A.dense->stored.data() == call.earlier_b.data()) {
     throw InvalidArgument(
         message(name, "A is the matrix that qb_in_place overwrote; pass a copy of the original"));

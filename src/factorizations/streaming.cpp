@@ -14,13 +14,12 @@ void check_not_damaged(const char* call, bool damaged) {
 /// The rows of a matrix of which this process passes `count`.
 template <class Scalar>
 Axis agreed_rows(Backend& backend, const char* call, const Stream<Scalar>& stream, Index count) {
-  const auto number = [](auto value) { return static_cast<double>(static_cast<Index>(value)); };
-  backend.require_same(call, {{"the kind of target", number(stream.target.kind)},
+  backend.require_same(call, {{"the kind of target", stream.target.kind},
                               {"the tolerance", stream.target.tolerance},
-                              {"the rank", number(stream.target.rank)},
-                              {"settings.keep_v", number(stream.settings.keep_v)},
-                              {"settings.center", number(stream.settings.center)},
-                              {"settings.max_rank", number(stream.settings.max_rank)}});
+                              {"the rank", stream.target.rank},
+                              {"settings.keep_v", stream.settings.keep_v},
+                              {"settings.center", stream.settings.center},
+                              {"settings.max_rank", stream.settings.max_rank}});
   check_extents(call, "a snapshot", count, 1);
   return whole_shape<Scalar>(backend, call, stream.distribution, count, 1).rows;
 }
@@ -28,7 +27,7 @@ Axis agreed_rows(Backend& backend, const char* call, const Stream<Scalar>& strea
 template <class Scalar>
 Axis rows_of_inner_product(Backend& backend, const char* call, const Stream<Scalar>& stream,
                            Index count, bool is_diagonal) {
-  backend.require_same(call, {{"whether M is a vector", is_diagonal ? 1.0 : 0.0}});
+  backend.require_same(call, {{"whether M is a vector", is_diagonal}});
   if (stream.factors.tally.cols > 0)
     throw InvalidArgument(
         message(call, "the stream has snapshots already; set M before the first"));
@@ -66,9 +65,8 @@ void append_block(Backend& backend, const char* call, Stream<Scalar>& stream,
                   bool may_undo) {
   StreamFactors<Scalar>& factors = stream.factors;
   check_not_damaged(call, factors.damaged);
-  backend.require_same(call,
-                       {{"the number of snapshots so far", static_cast<double>(factors.tally.cols)},
-                        {"the number of columns", static_cast<double>(block.cols())}});
+  backend.require_same(call, {{"the number of snapshots so far", factors.tally.cols},
+                              {"the number of columns", block.cols()}});
   const Axis rows = factors.rows ? *factors.rows : agreed_rows(backend, call, stream, block.rows());
   block = checked_part(call, "snapshots", block, rows, block.cols());
   const std::vector<double> norms = column_norms(backend, call, block);
@@ -206,8 +204,8 @@ template <class Scalar>
 void Stream<Scalar>::append_all(Backend& backend, const Product& M, const Operand<Scalar>& shard) {
   constexpr const char* call = "pod";
   const Operand<Scalar> A = whole_operand(backend, call, distribution, shard);
-  check_shape(call, "A", ConstRef<Scalar>(nullptr, shard.rows, shard.cols, 1, 1),
-              factors.rows.value_or(shard.rows).count, shard.cols.size);
+  check_shape(call, "A", shard.rows.size, shard.cols.size, factors.rows.value_or(shard.rows).count,
+              shard.cols.size);
   for_each_block(backend, A, [&](ConstRef<Scalar> block) {
     append_block(backend, call, *this, M, block.local(), false);
   });
@@ -218,8 +216,7 @@ SvdSummary Stream<Scalar>::svd(Backend& backend, const Product& M,
                                const MakeSvdStorage<Scalar>& make_storage) {
   constexpr const char* name = "StreamingSvd::svd";
   check_not_damaged(name, factors.damaged);
-  backend.require_same(name,
-                       {{"the number of snapshots", static_cast<double>(factors.tally.cols)}});
+  backend.require_same(name, {{"the number of snapshots", factors.tally.cols}});
   const InnerProduct<Scalar> inner(backend, name, distribution, metric, M);
   const StreamCall<Scalar> call{backend, *this, inner};
   SvdSummary summary{};
@@ -249,9 +246,9 @@ void Stream<Scalar>::restore(Backend& backend, const StreamingTally& tally,
   const Axis rows = agreed_rows(backend, call, *this, saved.basis.rows());
   check_state(call, *this, tally, saved, saved_steps,
               metric ? factors.rows.value_or(0).count : rows.count);
-  backend.require_same(call, {{"the number of snapshots", static_cast<double>(tally.cols)},
-                              {"the columns of the basis", static_cast<double>(tally.basis)},
-                              {"the columns in the buffer", static_cast<double>(tally.pending)},
+  backend.require_same(call, {{"the number of snapshots", tally.cols},
+                              {"the columns of the basis", tally.basis},
+                              {"the columns in the buffer", tally.pending},
                               {"the squared norm", tally.total},
                               {"the norm in the buffer", tally.pending_norm}});
   StreamFactors<Scalar> restored{tally};

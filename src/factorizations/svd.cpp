@@ -218,7 +218,7 @@ void SvdCall<Scalar>::residuals(Backend& backend, const SvdSummary& summary,
                                 Ref<Real<Scalar>> norms) {
   const char* const call = summary.hermitian ? "Eigh::residuals" : "Svd::residuals";
   const Index v_rows = summary.distribution.shards_columns() ? factors.U.rows() : summary.cols;
-  check_shape(call, "A", ConstRef<Scalar>(nullptr, shard.rows, shard.cols, 1, 1), factors.U.rows(),
+  check_shape(call, "A", shard.rows.size, shard.cols.size, factors.U.rows(),
               summary.hermitian ? v_rows : factors.V.rows());
   const Operand<Scalar> A = whole_operand(backend, call, summary.distribution, shard);
   if (norms.empty()) return;

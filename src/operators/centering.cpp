@@ -71,7 +71,7 @@ void column_means(Backend& backend, const Operand<Scalar>& A, Ref<Scalar> mean) 
   const auto* const stored = stored_entries(A);
   const bool reachable = stored != nullptr || A.sparse != nullptr;
   check_same_width(backend, "centered", A.cols.size);
-  backend.require_same("centered", {{"whether A is a View or sparse", reachable ? 1.0 : 0.0}});
+  backend.require_same("centered", {{"whether A is a View or sparse", reachable}});
   Processes* const processes = backend.processes();
   const Index own = A.rows.size;
   const Index all = processes != nullptr ? processes->shard(own).size : own;

@@ -39,7 +39,7 @@ template <class Scalar>
 std::optional<StatedNorm> Operands<Scalar>::norm(Backend& backend, const Operand<Scalar>& A) {
   if (!A.dense) return A.norm ? A.norm() : std::nullopt;
   const Magnitude size = frobenius_norm(backend, *A.dense);
-  return StatedNorm{std::ldexp(size.fraction, size.exponent)};
+  return StatedNorm{size.value()};
 }
 
 // Each addition in a plain loop may lose half an ulp of the sum. A sum that was kept in float is

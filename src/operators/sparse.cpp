@@ -60,7 +60,7 @@ SparsePair<Scalar>::SparsePair(Backend& backend, const CompressedRows<Scalar>& A
     throw NonFiniteInput(
         message("sparse", "a value, or a sum of repeated ones, is NaN or infinite"));
   }
-  norm_ = std::ldexp(norm.fraction, norm.exponent);
+  norm_ = norm.value();
 }
 
 template <class Scalar>

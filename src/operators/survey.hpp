@@ -90,9 +90,7 @@ Survey survey(Backend& backend, const Operand<Scalar>& A) {
 inline void allow_for_products(double cancelled, Survey& seen, Rounding& rounding) {
   double one_rounding = 0;
   if (cancelled > 0) {
-    Magnitude least;
-    least.fraction =
-        std::frexp(std::min(cancelled, std::numeric_limits<double>::max()), &least.exponent);
+    Magnitude least = magnitude_of(std::min(cancelled, std::numeric_limits<double>::max()));
     least.exponent += std::ilogb(rounding.eps);
     one_rounding =
         std::ldexp(least.fraction / seen.norm.fraction, least.exponent - seen.norm.exponent);
@@ -113,7 +111,7 @@ int survey_operator(Backend& backend, const char* call, const Operand<Scalar>& A
                     Rounding& rounding) {
   const auto stated = Operands<Scalar>::norm(backend, A);
   const bool finite = stated && std::isfinite(stated->value) && stated->value >= 0;
-  if (finite) norm.fraction = std::frexp(stated->value, &norm.exponent);
+  if (finite) norm = magnitude_of(stated->value);
   // A norm past the largest double, or under the smallest normal one, is a hint at best.
   if (stated && std::isinf(stated->value))
     norm = {0.5, std::numeric_limits<Real<Scalar>>::max_exponent};
@@ -148,8 +146,7 @@ int survey_operator(Backend& backend, const char* call, const Operand<Scalar>& A
   if (seen.norm.fraction + norm.fraction > 0 &&
       !(ratio < survey_factor && ratio > 1 / survey_factor)) {
     throw InvalidArgument(message(call, "the operator's frobenius_norm() is ", stated->value,
-                                  ", but its products show about ",
-                                  std::ldexp(seen.norm.fraction, seen.norm.exponent)));
+                                  ", but its products show about ", seen.norm.value()));
   }
   return shift;
 }

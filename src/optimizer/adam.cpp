@@ -36,19 +36,18 @@ bool check_step(Backend& backend, const AdamSettings& s, const GradientShape& sh
   check_settings(call, s, std::numeric_limits<Real>::min());
   checked_part(call, "W", W, shape.rows, shape.cols);
   G = checked_part(call, "G", G, shape.rows, shape.cols);
-  backend.require_same(call,
-                       {{"settings.learning_rate", s.learning_rate},
-                        {"settings.beta1", s.beta1},
-                        {"settings.beta2", s.beta2},
-                        {"settings.epsilon", s.epsilon},
-                        {"settings.weight_decay", s.weight_decay},
-                        {"settings.scale", s.scale},
-                        {"settings.refresh_interval", static_cast<double>(s.refresh_interval)},
-                        {"settings.max_rank", static_cast<double>(s.max_rank)},
-                        {"settings.moments", static_cast<double>(static_cast<int>(s.moments))}});
+  backend.require_same(call, {{"settings.learning_rate", s.learning_rate},
+                              {"settings.beta1", s.beta1},
+                              {"settings.beta2", s.beta2},
+                              {"settings.epsilon", s.epsilon},
+                              {"settings.weight_decay", s.weight_decay},
+                              {"settings.scale", s.scale},
+                              {"settings.refresh_interval", s.refresh_interval},
+                              {"settings.max_rank", s.max_rank},
+                              {"settings.moments", s.moments}});
   const Magnitude norm = checked_norm(backend, call, "G", G, 1);
   // No entry of a projection exceeds |G|. The rest is room for carrying moments between bases.
-  const double size = std::ldexp(norm.fraction, norm.exponent);
+  const double size = norm.value();
   const double largest = std::sqrt(std::numeric_limits<Real>::max()) / 1024;
   if (size > largest) {
     throw InvalidArgument(message(call, "the norm of G is ", size, ", but past ", largest,
@@ -63,9 +62,9 @@ void check_state(Backend& backend, const AdamCounts& counts, const GradientShape
   constexpr const char* call = "LowRankAdam::restore";
   check_not_negative(call, "a count of steps",
                      std::min({counts.steps, counts.in_basis, counts.in_moments}));
-  backend.require_same(call, {{"counts.steps", static_cast<double>(counts.steps)},
-                              {"counts.in_basis", static_cast<double>(counts.in_basis)},
-                              {"counts.in_moments", static_cast<double>(counts.in_moments)}});
+  backend.require_same(call, {{"counts.steps", counts.steps},
+                              {"counts.in_basis", counts.in_basis},
+                              {"counts.in_moments", counts.in_moments}});
   if (everywhere(backend, counts.in_moments == 0 && M.empty() && V.empty())) return;
   M = checked_part(call, "first_moment", M, shape.projected_rows(rank), shape.projected_cols(rank));
   V = checked_part(call, "second_moment", V, M.row_axis(), M.col_axis());

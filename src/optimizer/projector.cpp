@@ -44,8 +44,7 @@ ErasedProjector<Real> rebased(Backend& backend, const char* call, const ErasedPr
   return collectively(backend, old.distribution.processes(), [&] {
     ErasedProjector<Real> next = old;
     if (old.shape.known()) {
-      check_shape(call, "the gradient", ConstRef<Real>(nullptr, rows, cols, 1, 1),
-                  old.shape.rows.count, old.shape.cols.count);
+      check_shape(call, "the gradient", rows, cols, old.shape.rows.count, old.shape.cols.count);
     } else if (old.distribution.shards_columns()) {
       throw Unsupported(message(call, "gradients can be sharded only by rows"));
     } else {
@@ -53,7 +52,7 @@ ErasedProjector<Real> rebased(Backend& backend, const char* call, const ErasedPr
       check_extents(call, "the gradient", rows, cols);
       const bool left = old.side == BasisSide::shorter ? whole.rows.size <= whole.cols.size
                                                        : old.side == BasisSide::left;
-      backend.require_same(call, {{"whether the basis is on the left", left ? 1.0 : 0.0}});
+      backend.require_same(call, {{"whether the basis is on the left", left}});
       next.side = left ? BasisSide::left : BasisSide::right;
       next.shape = {whole.rows, whole.cols, next.side};
     }
@@ -96,7 +95,7 @@ auto ErasedProjector<Real>::with_basis(Backend& backend, const MakeBasis<Real>& 
   constexpr const char* call = "Projector::set_basis";
   return rebased(backend, call, *this, rows, cols, [&](auto& next) {
     const Axis axis = next.shape.basis_rows();
-    backend.require_same(call, {{"the rank", static_cast<double>(basis.cols())}});
+    backend.require_same(call, {{"the rank", basis.cols()}});
     if (basis.cols() > 0) {
       const In whole = checked_part(call, "the basis", basis, axis, basis.cols());
       if (whole.cols() > whole.rows()) {

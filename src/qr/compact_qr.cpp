@@ -104,12 +104,11 @@ CompactQr<Scalar>::CompactQr(Backend& backend, const Distribution& distribution,
 template <class Scalar>
 void CompactQr<Scalar>::check_in_step(Backend& backend, const char* call, Index start, Index end,
                                       Gauge gauge) const {
-  backend.require_same(
-      call, {{"the factorisation's number of columns", static_cast<double>(cols_)},
-             {"the number of columns reserved", static_cast<double>(reflectors_.capacity())},
-             {"the first column", static_cast<double>(start)},
-             {"the number of columns", static_cast<double>(end - start)},
-             {"whether the gauge is raw", gauge == Gauge::raw ? 1.0 : 0.0}});
+  backend.require_same(call, {{"the factorisation's number of columns", cols_},
+                              {"the number of columns reserved", reflectors_.capacity()},
+                              {"the first column", start},
+                              {"the number of columns", end - start},
+                              {"whether the gauge is raw", gauge == Gauge::raw}});
 }
 
 template <class Scalar>

@@ -40,11 +40,7 @@ class BasisSvd {
 
   const StreamRounding& rounding() const { return rounding_; }
   const std::vector<double>& values() const { return values_; }
-  std::vector<double> squares() const {
-    std::vector<double> squares = values_;
-    for (double& value : squares) value *= value;
-    return squares;
-  }
+  std::vector<double> squares() const { return squared(values_); }
 
   /// The condition number of F^H M F, by which the left vectors lose orthogonality.
   double condition() const { return condition_; }

@@ -19,8 +19,7 @@ void move_columns(Backend& backend, StreamFactors<Scalar>& factors, Index capaci
   constexpr const char* label = "rangeholder::stream::columns";
   const Index rows = factors.rows.value_or(0).count;
   const double bytes = static_cast<double>(rows) * static_cast<double>(capacity) * sizeof(Scalar);
-  const int sharers = backend.processes() != nullptr ? backend.processes()->on_this_node() : 1;
-  if (bytes > too_little_to_ask && bytes > backend.queue().available_bytes(sharers))
+  if (bytes > too_little_to_ask && bytes > backend.available_bytes())
     throw out_of_memory(label, bytes);
   auto moved = backend.allocate<Scalar>(label, rows, capacity);
   const Index used = factors.tally.basis + factors.tally.pending;

@@ -108,9 +108,7 @@ class InnerProduct : Immovable {
       // Such a provider needs a shift to find signs, which would cost the modes their
       // orthogonality.
       if (M_) check_signs(small_eigh(backend_, take_copy(backend_, G), V), slack);
-      const auto L = backend_.scratch().take<double>(G.rows(), 1);
-      provider.eigh(G, V, L, take_like(backend_, G));
-      values = download_reals(backend_, L);
+      values = provider_eigh(backend_, G, V);
     }
     for (double& value : values) value = std::max(value, 0.0);
     return values;

@@ -64,7 +64,7 @@ class Modes {
     return {{accuracy, Method::direct},
             rows_.size,
             tally_.cols,
-            std::ldexp(goal_.norm.fraction, goal_.norm.exponent),
+            goal_.norm.value(),
             call_.stream.distribution};
   }
 
@@ -73,7 +73,7 @@ class Modes {
     const Target& target = call_.stream.target;
     goal_.most_rank = std::min({rows_.size, tally_.cols, call_.stream.settings.max_rank});
     if (goal_.fixed_rank()) goal_.most_rank = std::min(goal_.most_rank, target.rank);
-    goal_.norm.fraction = std::frexp(norm_, &goal_.norm.exponent);
+    goal_.norm = magnitude_of(norm_);
     goal_.norm.exponent += call_.shift();
     goal_.tolerance = target.tolerance;
     if (goal_.absolute() && norm_ > 0)
@@ -88,7 +88,7 @@ class Modes {
     const auto lost = take_copy(backend_, call_.factors.mean.ref.over(rows_, 2).col_range(1, 2));
     backend_.kernels<Scalar>().rescale(lost, -shift_of<Scalar>(tally_), lost);
     const Magnitude square = frobenius_norm<Wide<Scalar>>(backend_, call_.inner.take_gram(lost));
-    return static_cast<double>(tally_.cols) * std::ldexp(square.fraction, square.exponent);
+    return static_cast<double>(tally_.cols) * square.value();
   }
 
   Evidence evidence(Index rank) const {

@@ -9,9 +9,7 @@ namespace rangeholder::detail {
 /// The power of two that a stream has divided its snapshots by, so that their squares are safe.
 template <class Scalar>
 int shift_of(const StreamingTally& tally) {
-  Magnitude norm;
-  norm.fraction = std::frexp(tally.largest_norm, &norm.exponent);
-  return shift_for_squares<Real<Scalar>>(norm);
+  return shift_for_squares<Real<Scalar>>(magnitude_of(tally.largest_norm));
 }
 
 /// What the steps of a stream work with, for the length of one call.

@@ -144,8 +144,7 @@ Forecast forecast_from_rows(const Problem<Scalar>& problem, double tolerance) {
   const Forecast own =
       forecast_from_own_rows(problem, TallForm<Scalar>(problem).X.local(), tolerance);
   std::array<double, 3> worst{static_cast<double>(own.rank), -own.steepness, -own.last};
-  if (Processes* const processes = problem.backend.processes())
-    processes->maximum(worst.data(), worst.size());
+  problem.backend.maximum(worst.data(), worst.size());
   return {problem.goal.fixed_rank() ? problem.goal.most_rank : static_cast<Index>(worst[0]),
           -worst[1], -worst[2]};
 }

@@ -17,9 +17,7 @@ class Gram final : public ShortSide<Scalar> {
     const Scratch::Frame frame(problem.scratch());
     const auto G = take_matrix();
     if (plan.automatic && problem.goal.fixed_rank() && !may_resolve(G)) return;
-    const auto L = problem.scratch().template take<Real<Scalar>>(n, 1);
-    problem.backend.template provider<Scalar>().eigh(G, V_, L, problem.take(n, n));
-    this->take_eigenvalues(download_reals(problem.backend, L), true);
+    this->take_eigenvalues(provider_eigh(problem.backend, G, V_), true);
   }
 
   Subspace<Scalar> find() override {

@@ -12,8 +12,7 @@
 namespace rangeholder::detail {
 
 /// The next columns of a basis, at most `width`. A user's narrow steps share blocks, which apply
-/// faster. Our own fill the room that a panel has left,
-/// unless that is very little.
+/// faster. Our own fill the room that a panel has left, unless that is very little.
 template <class Scalar>
 Ref<Scalar> stage_block(const Problem<Scalar>& problem, Reflectors<Scalar>& basis, Index width,
                         Index block_size) {

@@ -66,8 +66,7 @@ class MemoryModel {
                                 over(bytes_with_a_copy(rank)),
                                 over(bytes_for_all_values(Method::gram, rank)),
                                 over(bytes_for_all_values(Method::direct, rank))};
-    if (Processes* const processes = problem_.backend.processes())
-      processes->maximum(worst.data(), worst.size());
+    problem_.backend.maximum(worst.data(), worst.size());
     const auto [less_rank, less_room, no_copy, no_gram, no_direct] = worst;
     goal.short_of_memory = goal.short_of_memory || static_cast<Index>(-less_rank) < goal.most_rank;
     goal.most_rank = static_cast<Index>(-less_rank);
@@ -104,9 +103,8 @@ class MemoryModel {
     if (problem_.options.memory_limit) return static_cast<double>(*problem_.options.memory_limit);
     if (wanted <= too_little_to_ask) return HUGE_VAL;
     Backend& backend = problem_.backend;
-    const int sharers = backend.processes() != nullptr ? backend.processes()->on_this_node() : 1;
     const auto reusable = static_cast<double>(backend.scratch().bytes() + backend.held().bytes());
-    return default_share * (backend.queue().available_bytes(sharers) + reusable);
+    return default_share * (backend.available_bytes() + reusable);
   }
 
   double width_at(Index rank) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "accuracy/error_curve.hpp"
 #include "dense/small_eigh.hpp"
 #include "residual/problem.hpp"
 
@@ -52,11 +53,6 @@ std::vector<double> relative_eigh(const Problem<Scalar>& problem, Ref<Scalar> H,
 
 inline std::vector<double> moduli(std::vector<double> values) {
   for (double& value : values) value = std::abs(value);
-  return values;
-}
-
-inline std::vector<double> squared(std::vector<double> values) {
-  for (double& value : values) value *= value;
   return values;
 }
 

@@ -97,6 +97,15 @@ Matrix<Scalar, Exec> allocate(const Exec& exec, const char* label, Index rows, I
   return allocate_view<Matrix<Scalar, Exec>>(exec, label, rows, cols);
 }
 
+/// A new Matrix with the entries of `from`, which belongs to a result made under Owner. It does not
+/// wait.
+template <class Owner, class Scalar, class Exec>
+Matrix<Scalar, Exec> allocate_copy(Context<Exec>& ctx, const char* label, ConstRef<Scalar> from) {
+  auto to = detail::allocate<Scalar>(ctx.exec(), label, from.rows(), from.cols());
+  copy_matrix(backend_for<Owner>(ctx), from, output<Scalar, Exec>(to));
+  return to;
+}
+
 template <class Scalar, class Exec>
 auto allocate_vector(const Exec& exec, const char* label, Index size) {
   return allocate_view<Kokkos::View<Scalar*, Kokkos::LayoutLeft, typename Exec::memory_space>>(
