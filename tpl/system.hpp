@@ -8,11 +8,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <memory>
 #include <string>
 
-#include "tpl/address_space.hpp"
+#include "tpl/memory.hpp"
 
 namespace rangeholder::tpl {
 
@@ -39,14 +38,12 @@ inline void prefer_huge_pages_for_block([[maybe_unused]] void* block) {
 #endif
 }
 
-/// The least of the machine's memory, the process's limits and a container's, in bytes.
+/// The least of the machine's memory, the process's limits and the room in its container, in bytes.
 inline double memory_allowed() {
   const double physical =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  const double bytes = std::min(physical, address_space::limit());
-  double container = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> container ? std::min(bytes, container)
-                                                                 : bytes;
+  return std::min({physical, address_space::limit(),
+                   room_in_control_groups("/proc/self/cgroup", "/sys/fs/cgroup")});
 }
 
 /// A file in the folder that has no name yet, and so vanishes with the process. Returns -1 where

@@ -40,7 +40,7 @@ Dense measurements(Index rows, bool complex, std::uint64_t seed) {
 class Pca : public WithFiles {
  public:
   Dense standardized(const Dense& X, bool scaled) const {
-    const Dense centered = less_means(X, read_matrix(path("model/mean.npy")));
+    Dense centered = less_means(X, read_matrix(path("model/mean.npy")));
     if (!scaled) return centered;
     const Dense scale = read_matrix(path("model/scale.npy"));
     return generate(X.rows, X.cols, [&](Index i, Index j) { return centered(i, j) / scale(j, 0); });

@@ -9,41 +9,46 @@
 namespace rangeholder::cli {
 namespace {
 
-/// Calls visit(own, k, x, remainder) for each real number x that is stored. k counts columns as a
-/// mean does, and `own` is the worker's own array of `initial` for them. Returns those arrays.
+/// Calls visit(own[k], k, x, remainder) for each real number x of the entries from `first` up to
+/// `end`. k counts columns as a mean does.
+template <class Real, class T, class Visit>
+void visit_entries(const StoredMatrix& matrix, Index first, Index end, T* own, const Visit& visit) {
+  const MatrixHeader& header = matrix.header;
+  const Index parts = parts_of(matrix.precision.type);
+  Real* const values = matrix.data<Real>();
+  const bool exact = matrix.remainders.size() == 0;
+  const Index run = header.row_major ? header.cols : header.rows;
+  for (Index p = first; p < end;) {
+    const Index line = p / run;
+    const Index stop = std::min(end, (line + 1) * run);
+    if (header.row_major && !header.sparse && exact) {  // This loop is vectorised.
+      Real* const row = values + line * run * parts;
+      const Index last = (stop - line * run) * parts;
+      for (Index k = (p - line * run) * parts; k < last; ++k) visit(own[k], k, row[k], 0.0);
+      p = stop;
+    }
+    for (; p < stop; ++p) {
+      const Index dense_column = header.row_major ? p - line * run : line;
+      const Index k = parts * (header.sparse ? matrix.columns[p] : dense_column);
+      visit(own[k], k, values[p * parts], exact ? 0 : matrix.remainders[p]);
+      if (parts == 2) visit(own[k + 1], k + 1, values[2 * p + 1], 0.0);
+    }
+  }
+}
+
+/// Visits all of the entries. Each worker has its own array of `initial`, and this returns those.
 template <class Real, class T, class Visit>
 std::vector<std::vector<T>> visit_parts(const StoredMatrix& matrix, const Workers& workers,
                                         const T& initial, const Visit& visit) {
-  const MatrixHeader& header = matrix.header;
-  const Index parts = parts_of(matrix.precision.type);
-  const Index entries = matrix.entries();
+  const Index cols = matrix.header.cols;
   constexpr Index entries_a_column = 8;  // With fewer, a worker's array is not worth its memory.
   const Workers alone;
-  const Workers& team = entries > entries_a_column * header.cols * workers.count ? workers : alone;
-  std::vector<std::vector<T>> all(team.count, std::vector<T>(header.cols * parts, initial));
-  Real* const values = matrix.data<Real>();
-  const double* const remainders =
-      matrix.remainders.size() > 0 ? matrix.remainders.data() : nullptr;
-  const bool plain_rows = header.row_major && !header.sparse && remainders == nullptr;
-  const Index run = header.row_major ? header.cols : header.rows;
-  team.share(entries, [&](int worker, Index first, Index end) {
-    T* const own = all[worker].data();
-    for (Index p = first; p < end;) {
-      const Index line = p / run;
-      const Index stop = std::min(end, (line + 1) * run);
-      if (plain_rows) {  // This loop is vectorised.
-        Real* const row = values + line * run * parts;
-        const Index last = (stop - line * run) * parts;
-        for (Index k = (p - line * run) * parts; k < last; ++k) visit(own[k], k, row[k], 0.0);
-        p = stop;
-      }
-      for (; p < stop; ++p) {
-        const Index dense_column = header.row_major ? p - line * run : line;
-        const Index k = parts * (header.sparse ? matrix.columns[p] : dense_column);
-        visit(own[k], k, values[p * parts], remainders != nullptr ? remainders[p] : 0);
-        if (parts == 2) visit(own[k + 1], k + 1, values[2 * p + 1], 0.0);
-      }
-    }
+  const Workers& team =
+      matrix.entries() > entries_a_column * cols * workers.count ? workers : alone;
+  std::vector<std::vector<T>> all(team.count,
+                                  std::vector<T>(cols * parts_of(matrix.precision.type), initial));
+  team.share(matrix.entries(), [&](int worker, Index first, Index end) {
+    visit_entries<Real>(matrix, first, end, all[worker].data(), visit);
   });
   return all;
 }

@@ -112,7 +112,7 @@ void write_npy(OutputFolder& folder, const std::string& name, const View& view) 
 /// A vector of T on the host, from the parts of its entries.
 template <class T>
 auto vector_of(const std::vector<double>& parts) {
-  const Kokkos::View<T*, Kokkos::LayoutLeft, Kokkos::HostSpace> vector(
+  Kokkos::View<T*, Kokkos::LayoutLeft, Kokkos::HostSpace> vector(
       "rangeholder::cli::vector", parts.size() / parts_of(element_type<T>));
   std::copy(parts.begin(), parts.end(), reinterpret_cast<detail::Real<T>*>(vector.data()));
   return vector;

@@ -2,6 +2,7 @@
 
 #include <rangeholder/detail/qr_derivatives.hpp>
 
+#include "dense/checks.hpp"
 #include "python/bindings.hpp"
 
 namespace rangeholder::python {
@@ -79,7 +80,9 @@ void bind_reading(nb::class_<detail::CompactQr<Scalar>>& type) {
               bool positive) {
              in_turn(p, [&](Backend& backend) {
                const Ref<Scalar> C = output<Scalar>(to, p);
-               detail::copy_matrix(backend, input<Scalar>(from, p), C);
+               const ConstRef<Scalar> given = input<Scalar>(from, p);
+               detail::check_shape("HouseholderQr::apply_full_q", "C", given, C.rows(), C.cols());
+               detail::copy_matrix(backend, given, C);
                adjoint ? qr.apply_full_qh(backend, C, gauge_of(positive))
                        : qr.apply_full_q(backend, C, gauge_of(positive));
              });

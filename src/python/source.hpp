@@ -25,8 +25,8 @@ struct Source {
 template <class Scalar>
 class SourceMatrix : detail::Immovable {
  public:
-  SourceMatrix(Backend& backend, const Source& source, const Place& place, bool center = false)
-      : source_(source), place_(place) {
+  SourceMatrix(Backend& backend, const Source& source, Place place, bool center = false)
+      : source_(source), place_(std::move(place)) {
     if (source.offsets.is_valid()) store_sparse(backend);
     if (!center) return;
     mean_ = allocate<Scalar>(backend, source.cols);

@@ -116,6 +116,10 @@ def test_a_qr_refuses_what_does_not_fit_and_stays_as_it_was():
     for block, error in ((np.ones(3), ValueError), (np.ones(4) * 1j, TypeError)):
         with pytest.raises(error):
             qr.append_columns(block)
+    for method in (qr.apply_full_q, qr.apply_full_qh, qr.solve):
+        for length in (3, 5):
+            with pytest.raises(ValueError, match="must be 4 x 1"):
+                method(np.ones(length))
     with pytest.raises(ValueError, match="start"):
         qr.q_columns(1, 3)
     with pytest.raises(np.linalg.LinAlgError):

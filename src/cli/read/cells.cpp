@@ -13,7 +13,7 @@
 namespace rangeholder::cli {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::string_view decimal_digits = "0123456789";
 
 /// Such as #N/A and #DIV/0!, which other languages spell as #NV or #WERT!.
 bool is_spreadsheet_error(std::string_view text) {
@@ -37,14 +37,14 @@ bool is_dressed_number(std::string_view cell) {
   // Here they are those of a space that does not break, and of a narrow one.
   constexpr std::string_view within = "0123456789.,' _\xc2\xa0\xe2\x80\xaf";
   const std::size_t start = cell.find_first_not_of(before);
-  if (start == std::string_view::npos || start != cell.find_first_of(digits)) return false;
+  if (start == std::string_view::npos || start != cell.find_first_of(decimal_digits)) return false;
   cell.remove_prefix(start);
   double value = 0;
   const char* const end = fast_float::from_chars(cell.data(), cell.data() + cell.size(), value).ptr;
   const std::string_view unit =
       cell.substr(std::min(cell.find_first_not_of(within, end - cell.data()), cell.size()));
-  return unit.size() <= longest_unit && unit.find_first_of(digits) == std::string_view::npos &&
-         !is_dotted_date(cell);
+  return unit.size() <= longest_unit &&
+         unit.find_first_of(decimal_digits) == std::string_view::npos && !is_dotted_date(cell);
 }
 
 }  // namespace
@@ -80,7 +80,8 @@ const std::vector<std::string_view>& CellSplitter::split(std::string_view record
     const std::size_t mark = record.find(" #");
     const std::string_view before = trimmed(record.substr(0, mark));
     if (mark != std::string_view::npos && before.find(delimiter) != std::string_view::npos &&
-        digits.find(before.back()) != std::string_view::npos && is_comment(record.substr(mark))) {
+        decimal_digits.find(before.back()) != std::string_view::npos &&
+        is_comment(record.substr(mark))) {
       record = before;
     }
     split_plain(record, delimiter);
@@ -145,8 +146,8 @@ CellKind kind_of(std::string_view cell) {
   if (cell.empty()) return CellKind::empty;
   const auto number = parse_decimal(cell, cell.find(',') < cell.size() - 1 ? ',' : '.');
   if (number) {  // The digits of 1e999 make it a number, although no double holds it.
-    return cell.find_first_of(digits) == std::string_view::npos ? CellKind::missing
-                                                                : CellKind::number;
+    return cell.find_first_of(decimal_digits) == std::string_view::npos ? CellKind::missing
+                                                                        : CellKind::number;
   }
   constexpr std::size_t longest_missing = 4;
   if (is_spreadsheet_error(cell) ||

@@ -28,7 +28,7 @@ std::optional<Decimal> parse_decimal(std::string_view word, char mark) {
   Decimal number;
   const char* const last = word.data() + word.size();
   const auto [end, error] = fast_float::from_chars_advanced(
-      word.data(), last, number.value,
+      last - word.size(), last, number.value,
       fast_float::parse_options(fast_float::chars_format::general, mark));
   if (error == std::errc::invalid_argument) return std::nullopt;
   if (end != last) {

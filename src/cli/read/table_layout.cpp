@@ -128,6 +128,14 @@ class LayoutFinder {
            !rows_[data_ + 1].first.empty();
   }
 
+  /// Programs that write 2.0 for a whole number in their data write a column's name as 2.
+  bool later_rows_have_no_integers() const {
+    const auto has_integer = [](const SampleRow& row) {
+      return row.size > 1 ? row.integers > 0 : is_bare_integer(row.first);
+    };
+    return count_data(has_integer, 1) == 0;
+  }
+
   /// Whether the first row of numbers names the columns, as 0, 1, 2 does from pandas.
   bool starts_with_numeric_header() const {
     if (settings_.header || data_rows() < 2) return false;
@@ -144,11 +152,7 @@ class LayoutFinder {
     const bool counts_up = row.counts_up && (has_name || row.size == 1 || row.second == first + 1);
     const bool rises = row.rises && (has_name || row.second > first);
     const bool whole = row.integers == row.size - 1;
-    // Programs that write 2.0 for a whole number in their data write a column's name as 2.
-    const bool form_differs =
-        count_data([](const SampleRow& other) { return other.integers > 0; }, 1) == 0 &&
-        (row.size > 1 ||
-         count_data([](const SampleRow& other) { return is_bare_integer(other.first); }, 1) == 0);
+    const bool form_differs = later_rows_have_no_integers();
     constexpr Index least_labels = 3;  // Fewer are often the start of real data.
     constexpr Index least_rows = 4;
     if (counts_up && first == 0 && form_differs && labels >= least_labels) return true;
