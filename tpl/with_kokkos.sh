@@ -38,7 +38,7 @@ debian13_tree() {
   command -v mmdebstrap >/dev/null || { apt-get update && apt-get install -y mmdebstrap; } \
     >>"$cache/log" 2>&1 || unavailable "could not install mmdebstrap"
   local packages=g++,cmake,ninja-build,libgtest-dev,libgmock-dev,libopenblas-openmp-dev,libcli11-dev
-  packages+=,zlib1g-dev
+  packages+=,libarchive-dev,libcsv-dev,libfast-float-dev,nlohmann-json3-dev,zlib1g-dev
   mmdebstrap --variant=apt --include="$packages" trixie "$root" "$mirror" >>"$cache/log" 2>&1 ||
     unavailable "could not make a Debian 13 tree"
 }

@@ -4,9 +4,9 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-nanobind_add_module(rangeholder_python NB_STATIC NB_SUPPRESS_WARNINGS NB_DOMAIN rangeholder
+nanobind_add_module(rangeholder_python NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN rangeholder
                     adam.cpp factorizations.cpp module.cpp qr.cpp stream.cpp turn.cpp)
-target_compile_options(nanobind-static PRIVATE -w)
+target_compile_options(nanobind-static PRIVATE -w ${rangeholder_host_only_option})
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
 set(package ${PROJECT_BINARY_DIR}/python/rangeholder)
 set_target_properties(rangeholder_python PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON

@@ -169,6 +169,8 @@ def test_an_operator_may_raise_or_keep_its_argument():
     for call in (rh.svd, rh.qb, rh.interpolative):
         with pytest.raises(KeyError, match="from the operator"):
             call(LinearOperator(a.shape, a.dot, rmatvec=fail, dtype=float), tol=1e-3)
+    with pytest.raises(TypeError, match="rmatvec"):
+        rh.svd(LinearOperator(a.shape, a.dot, dtype=float), tol=1e-3)
     operator = LinearOperator(a.shape, a.dot, a.T.dot, matmat=spoil, dtype=float)
     operator.frobenius_norm = lambda: np.linalg.norm(a)
     assert_svd_meets(rh.svd(operator, tol=1e-6), a, 1e-6)

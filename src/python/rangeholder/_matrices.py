@@ -38,7 +38,14 @@ def _operator(a: Any, dtype: str | None, hermitian: bool) -> Matrix:
     name = scalar_for(np.dtype(a.dtype).name, dtype)
 
     def product(adjoint: bool, x: Any) -> Any:
-        return dense(a.rmatmat(x) if adjoint and not hermitian else a.matmat(x), name).data
+        if hermitian or not adjoint:
+            return dense(a.matmat(x), name).data
+        try:
+            return dense(a.rmatmat(x), name).data
+        except (NotImplementedError, TypeError) as error:  # SciPy raises either for a missing one.
+            raise TypeError(
+                f"the operator's adjoint failed; does it have rmatvec? {error}"
+            ) from error
 
     norm = float(a.frobenius_norm()) if hasattr(a, "frobenius_norm") else None
     return Matrix(core().Source.operator(*a.shape, product, norm), a.shape, name, NUMPY)
