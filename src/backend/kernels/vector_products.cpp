@@ -181,14 +181,11 @@ struct Tiles {
   }
 };
 
-/// Calls work(first, count) on runs of `run` rows. The last takes the remainder too.
-template <class Work>
-RANGEHOLDER_ALWAYS_INLINE void for_each_run(Index rows, Index run, const Work& work) {
-  for (Index first = 0, count = 0; first < rows; first += count) {
-    count = rows - first < run + run / 2 ? rows - first : run;
-    work(first, count);
-  }
-}
+/// The length of the next run, when `left` rows remain. The last run takes the remainder too.
+constexpr Index next_run(Index left, Index run) { return left < run + run / 2 ? left : run; }
+
+// A lane adds this many terms in a run, so narrow vectors round no worse than those of 64 bytes.
+constexpr Index terms_per_lane = plain_sum_bytes / 64;
 
 template <class T, bool complex>
 struct Dots {
@@ -196,7 +193,11 @@ struct Dots {
   RANGEHOLDER_ALWAYS_INLINE static void run(Index rows, const Columns<const T>& A,
                                             const Columns<const T>& B, double* sums) {
     using Kernel = Tiles<T, complex, bytes>;
-    Kernel::template dots<Kernel::wide>(rows, A, B, 0, sums);
+    for (Index first = 0, count = 0; first < rows; first += count) {
+      count = next_run(rows - first, terms_per_lane * Kernel::lanes);
+      Kernel::template dots<Kernel::wide>(count, {A.data + first, A.ld, A.count},
+                                          {B.data + first, B.ld, B.count}, 0, sums);
+    }
   }
 };
 
@@ -237,9 +238,7 @@ void add_dots(bool complex, Index rows, const Columns<const T>& A, const Columns
   using In = const Columns<const T>&;
   const auto dots = complex ? tpl::for_this_machine<Dots<T, true>, Index, In, In, double*>()
                             : tpl::for_this_machine<Dots<T, false>, Index, In, In, double*>();
-  for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
-    dots(count, {A.data + first, A.ld, A.count}, {B.data + first, B.ld, B.count}, sums);
-  });
+  dots(rows, A, B, sums);
 }
 
 // Few columns of A are read at a time: the prefetcher follows only so many, and columns a power of
@@ -255,13 +254,14 @@ void add_product(bool complex, Index rows, T alpha, const Columns<const T>& A,
           ? tpl::for_this_machine<Product<T, true>, Index, T, In, In, bool, const Columns<T>&>()
           : tpl::for_this_machine<Product<T, false>, Index, T, In, In, bool, const Columns<T>&>();
   const Index step = rows * sizeof(T) <= page_bytes ? A.count : streams;
-  for_each_run(rows, plain_sum_bytes / sizeof(T), [&](Index first, Index count) {
+  for (Index first = 0, count = 0; first < rows; first += count) {
+    count = next_run(rows - first, plain_sum_bytes / sizeof(T));
     for (Index k = 0; k < A.count; k += step) {
       product(count, alpha, {A.data + first + k * A.ld, A.ld, std::min(step, A.count - k)},
               {W.data + (complex ? 2 : 1) * k, W.ld, W.count}, overwrite && k == 0,
               {C.data + first, C.ld, C.count});
     }
-  });
+  }
 }
 
 template <class T>
