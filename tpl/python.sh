@@ -75,9 +75,9 @@ test_wheel() {
   work=$(mktemp -d)
   for source in "$(realpath build/wheels/*.whl)" "$url"; do
     python3 -m venv --clear "$work/venv"
-    if [[ $source == "$url" && $kokkos_dir == "$deps"/* ]]; then
+    if [[ $source == "$url" ]]; then
       say "Without a Kokkos, pip must say what to do"
-      "$work/venv/bin/pip" install "$url" >"$work/log" 2>&1 || true
+      CMAKE_ARGS=-DCMAKE_DISABLE_FIND_PACKAGE_Kokkos=ON "$work/venv/bin/pip" install "$url" >"$work/log" 2>&1 || true
       grep -q 'Set Kokkos_ROOT' "$work/log"
     fi
     say "Installing $source"

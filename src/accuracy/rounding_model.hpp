@@ -21,10 +21,10 @@ constexpr Index short_plain_sum = 256;         // This serves wherever shorter r
 constexpr Index wide_gpu_plain_sum = 4096;     // Adding up runs costs a GPU more.
 constexpr Index longest_dot_product = 131072;  // Our own loop adds short runs in double.
 constexpr Index longest_short_product = 4096;  // Its runs and their sum have 300 terms at most.
-constexpr Index plain_sum_bytes = 8192;  // Its longest runs, which the lanes share.
-constexpr Index sparse_plain_sum = 128;  // A sparse row has no vector lanes to share its sum.
-constexpr Index plain_squares = 16;      // A norm must be right to a few ulps of a double.
-constexpr Index runs_in_a_level = 32;    // Each level of the tree then loses 8 eps at most.
+constexpr Index plain_sum_bytes = 8192;        // Its longest runs, which the lanes share.
+constexpr Index sparse_plain_sum = 128;        // A sparse row has no vector lanes to share its sum.
+constexpr Index plain_squares = 16;            // A norm must be right to a few ulps of a double.
+constexpr Index runs_in_a_level = 32;          // Each level of the tree then loses 8 eps at most.
 
 // Q^H A has entries as large as a column's norm, and applying a block of reflectors passes through
 // numbers a few times larger. A column's norm must be this many times under the largest number.
