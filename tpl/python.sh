@@ -78,7 +78,7 @@ test_wheel() {
     if [[ $source == "$url" ]]; then
       say "Without a Kokkos, pip must say what to do"
       CMAKE_ARGS=-DCMAKE_DISABLE_FIND_PACKAGE_Kokkos=ON "$work/venv/bin/pip" install "$url" >"$work/log" 2>&1 || true
-      grep -q 'Set Kokkos_ROOT' "$work/log"
+      grep -q 'rangeholder needs Kokkos' "$work/log"
     fi
     say "Installing $source"
     Kokkos_ROOT=$kokkos_dir quietly "$work/venv/bin/pip" install "$source"
