@@ -5,6 +5,10 @@ if(RANGEHOLDER_ENABLE_TPETRA)
   endif()
 endif()
 
+# CMake 3.25.1's search for CUDA fails on a toolkit without nvToolsExt, such as CUDA 13, if this
+# variable is 3.25 or more. Kokkos may make that search too. Policies do not depend on the variable.
+set(CMAKE_MINIMUM_REQUIRED_VERSION 3.24)
+
 # A parent project may already have Kokkos. Any version from 3.4 will do, so none is asked for.
 if(NOT TARGET Kokkos::kokkos)
   find_package(Kokkos QUIET)
