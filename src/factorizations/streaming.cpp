@@ -14,12 +14,15 @@ void check_not_damaged(const char* call, bool damaged) {
 /// The rows of a matrix of which this process passes `count`.
 template <class Scalar>
 Axis agreed_rows(Backend& backend, const char* call, const Stream<Scalar>& stream, Index count) {
-  backend.require_same(call, {{"the kind of target", stream.target.kind},
-                              {"the tolerance", stream.target.tolerance},
-                              {"the rank", stream.target.rank},
-                              {"settings.keep_v", stream.settings.keep_v},
-                              {"settings.center", stream.settings.center},
-                              {"settings.max_rank", stream.settings.max_rank}});
+  // nvcc garbles a braced list whose values have types that depend on Scalar, so they are named.
+  const Target& target = stream.target;
+  const StreamingSettings& settings = stream.settings;
+  backend.require_same(call, {{"the kind of target", target.kind},
+                              {"the tolerance", target.tolerance},
+                              {"the rank", target.rank},
+                              {"settings.keep_v", settings.keep_v},
+                              {"settings.center", settings.center},
+                              {"settings.max_rank", settings.max_rank}});
   check_extents(call, "a snapshot", count, 1);
   return whole_shape<Scalar>(backend, call, stream.distribution, count, 1).rows;
 }
@@ -65,8 +68,8 @@ void append_block(Backend& backend, const char* call, Stream<Scalar>& stream,
                   bool may_undo) {
   StreamFactors<Scalar>& factors = stream.factors;
   check_not_damaged(call, factors.damaged);
-  backend.require_same(call, {{"the number of snapshots so far", factors.tally.cols},
-                              {"the number of columns", block.cols()}});
+  backend.require_same(call, {{"the number of snapshots so far", Index{factors.tally.cols}},
+                              {"the number of columns", Index{block.cols()}}});
   const Axis rows = factors.rows ? *factors.rows : agreed_rows(backend, call, stream, block.rows());
   block = checked_part(call, "snapshots", block, rows, block.cols());
   const std::vector<double> norms = column_norms(backend, call, block);
@@ -216,7 +219,7 @@ SvdSummary Stream<Scalar>::svd(Backend& backend, const Product& M,
                                const MakeSvdStorage<Scalar>& make_storage) {
   constexpr const char* name = "StreamingSvd::svd";
   check_not_damaged(name, factors.damaged);
-  backend.require_same(name, {{"the number of snapshots", factors.tally.cols}});
+  backend.require_same(name, {{"the number of snapshots", Index{factors.tally.cols}}});
   const InnerProduct<Scalar> inner(backend, name, distribution, metric, M);
   const StreamCall<Scalar> call{backend, *this, inner};
   SvdSummary summary{};
